@@ -1,1 +1,38 @@
+//! The benchmarks behind the figures in the docs.
 
+mod contest;
+mod dataset;
+mod installation;
+mod oltp;
+mod pgbench;
+
+pub use installation::{Installation, Serving, files_under};
+
+#[derive(clap::Subcommand)]
+pub enum Benchmark {
+    /// Real pgbench, on Deadpan and on PostgreSQL
+    Pgbench(pgbench::Args),
+    /// TPC-C's five transactions, at SERIALIZABLE
+    Tpcc(oltp::Args<oltp::Tpcc>),
+    /// SmallBank's six short transactions, at SERIALIZABLE
+    Smallbank(oltp::Args<oltp::SmallBank>),
+    /// The transactions of a health record system, at SERIALIZABLE
+    Freehealth(oltp::Args<oltp::FreeHealth>),
+}
+
+impl Benchmark {
+    /// The running program must be `deadpan`: it is started again as the server.
+    pub fn run(self) -> anyhow::Result<()> {
+        if cfg!(debug_assertions) {
+            eprintln!(
+                "This is a debug build. For figures that mean something, build with --release."
+            );
+        }
+        match self {
+            Benchmark::Pgbench(args) => pgbench::run(&args),
+            Benchmark::Tpcc(args) => oltp::run(args),
+            Benchmark::Smallbank(args) => oltp::run(args),
+            Benchmark::Freehealth(args) => oltp::run(args),
+        }
+    }
+}
