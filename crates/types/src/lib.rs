@@ -1,1 +1,38 @@
+//! Values as PostgreSQL 15 defines them, with no knowledge of storage or of the parser.
+//!
+//! A [`Type`] gives meaning to a [`Value`], of which there are only a few representations: dates
+//! are integers, and UUIDs are bytes. A [`Column`] holds many values of one type. Casts, operators,
+//! functions and aggregates are resolved once, when a statement is planned, and then run over
+//! whole columns. [`key`] and [`row`] are the stored forms.
+//!
+//! Nothing here is constant-time, and error messages quote values, so they must go only to the
+//! client that ran the statement.
 
+#[macro_use]
+mod error;
+
+mod cast;
+mod column;
+mod context;
+mod encoding;
+mod function;
+mod scalar;
+mod sqlstate;
+mod ty;
+mod value;
+
+pub use cast::{Cast, CastContext, common_type};
+pub use column::{Batch, Column, ColumnBuilder, NULL_ROW};
+pub use context::{Context, Environment};
+pub use encoding::{key, row};
+pub use error::{Error, ErrorFields, Result};
+pub use function::{
+    Accumulator, Aggregate, Comparison, Function, Routine, RowSet, SetFunction, Volatility,
+    is_aggregate, is_set_returning, resolve_function, resolve_operator,
+};
+pub use scalar::datetime::{Interval, TimeZone};
+pub use scalar::numeric::Numeric;
+pub use scalar::text::{MAX_VALUE_BYTES, check_text};
+pub use sqlstate::SqlState;
+pub use ty::{Category, ColumnType, Type, Typmod};
+pub use value::{Value, ValueRef};

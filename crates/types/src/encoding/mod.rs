@@ -1,0 +1,13 @@
+//! The stored forms of values. They carry no version: that of the database's format covers them.
+
+pub mod key;
+pub mod row;
+mod value;
+
+use crate::Error;
+
+/// Says nothing of the bytes, which may be a user's data.
+#[cold]
+fn malformed() -> Error {
+    error!(DATA_CORRUPTED, "a stored value is malformed")
+}

@@ -1,0 +1,177 @@
+//! The compact form of one value that is not NULL, as rows hold it.
+//!
+//! Integers are zigzag LEB128, and strings follow their length. A numeric is a varint of its kind
+//! and scale, then its coefficient.
+
+use num_bigint::BigInt;
+
+use super::malformed;
+use crate::scalar::datetime;
+use crate::scalar::numeric::Repr;
+use crate::scalar::text::unpad;
+use crate::ty::Layout;
+use crate::{ColumnType, Interval, Numeric, Result, Type, ValueRef};
+
+// The kinds of numeric, in the low two bits of its header.
+const WORD: u64 = 0;
+const LONG: u64 = 1;
+const SPECIAL: u64 = 2;
+const SPECIALS: [Repr; 3] = [Repr::NegativeInfinity, Repr::Infinity, Repr::NaN];
+
+#[inline]
+pub fn put_unsigned(mut value: u64, out: &mut Vec<u8>) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
+}
+
+#[inline]
+fn put_signed(value: i64, out: &mut Vec<u8>) {
+    put_unsigned((value << 1 ^ value >> 63) as u64, out);
+}
+
+pub fn put_counted(bytes: &[u8], out: &mut Vec<u8>) {
+    put_unsigned(bytes.len() as u64, out);
+    out.extend_from_slice(bytes);
+}
+
+/// The width of a `char(n)`, whose padding is not stored.
+#[inline]
+fn padded_width(column: ColumnType) -> Option<usize> {
+    column.typmod.length().filter(|_| column.ty == Type::Bpchar)
+}
+
+#[inline]
+pub fn put_value(column: ColumnType, value: ValueRef, out: &mut Vec<u8>) {
+    match value {
+        ValueRef::Null => {}
+        ValueRef::Int(value) => put_signed(value, out),
+        ValueRef::Numeric(value) => put_numeric(value, out),
+        ValueRef::Text(text) if padded_width(column).is_some() => {
+            put_counted(unpad(text).as_bytes(), out)
+        }
+        ValueRef::Text(text) => put_counted(text.as_bytes(), out),
+        ValueRef::Bytes(bytes) if column.ty != Type::Uuid => put_counted(bytes, out),
+        ValueRef::Interval(Interval { months, days, micros }) => {
+            [months.into(), days.into(), micros].into_iter().for_each(|part| put_signed(part, out));
+        }
+        ValueRef::Bool(_) | ValueRef::Float(_) | ValueRef::Bytes(_) => {
+            column.ty.write_binary(value, out)
+        }
+    }
+}
+
+fn put_numeric(value: &Numeric, out: &mut Vec<u8>) {
+    let scale = (value.scale() as u64) << 2;
+    match value.0 {
+        Repr::Small(coefficient, _) if i64::try_from(coefficient).is_ok() => {
+            put_unsigned(scale | WORD, out);
+            put_signed(coefficient as i64, out);
+        }
+        Repr::Small(..) | Repr::Big(..) => {
+            put_unsigned(scale | LONG, out);
+            put_counted(&value.coefficient_at(value.scale()).to_signed_bytes_le(), out);
+        }
+        Repr::NegativeInfinity => put_unsigned(SPECIAL, out),
+        Repr::Infinity => put_unsigned(1 << 2 | SPECIAL, out),
+        Repr::NaN => put_unsigned(2 << 2 | SPECIAL, out),
+    }
+}
+
+/// The bytes that are yet to be read.
+#[derive(Clone)]
+pub struct Reader<'a>(pub &'a [u8]);
+
+impl<'a> Reader<'a> {
+    #[inline]
+    pub fn unsigned(&mut self) -> Result<u64> {
+        let mut value = 0;
+        for (index, &byte) in self.0.iter().enumerate().take(10) {
+            value |= u64::from(byte & 0x7F) << (7 * index);
+            if byte < 0x80 {
+                self.0 = &self.0[index + 1..];
+                return Ok(value);
+            }
+        }
+        Err(malformed())
+    }
+
+    #[inline]
+    fn signed(&mut self) -> Result<i64> {
+        self.unsigned().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+    }
+
+    #[inline]
+    pub fn bytes(&mut self, len: usize) -> Result<&'a [u8]> {
+        self.0.split_off(..len).ok_or_else(malformed)
+    }
+
+    #[inline]
+    pub fn counted(&mut self) -> Result<&'a [u8]> {
+        let len = self.unsigned()?;
+        self.bytes(len as usize)
+    }
+
+    fn numeric(&mut self) -> Result<Numeric> {
+        let header = self.unsigned()?;
+        let scale = i32::try_from(header >> 2).map_err(|_| malformed())?;
+        let value = match header & 3 {
+            WORD => Numeric::small(self.signed()?.into(), scale),
+            LONG => Numeric::new(BigInt::from_signed_bytes_le(self.counted()?), scale).ok(),
+            _ => SPECIALS.get(scale as usize).cloned().map(Numeric),
+        };
+        value.ok_or_else(malformed)
+    }
+
+    /// Reads a value and lends it, with the number of blanks that were dropped from its end.
+    #[inline(always)]
+    pub fn value<R>(
+        &mut self,
+        column: ColumnType,
+        visit: impl FnOnce(ValueRef, usize) -> R,
+    ) -> Result<R> {
+        let ty = column.ty;
+        let (numeric, fixed);
+        let mut blanks = 0;
+        let value = match ty.layout() {
+            Layout::Int if ty.is_integer() => ValueRef::Int(self.signed()?),
+            Layout::Int => {
+                ValueRef::Int(datetime::check(ty, self.signed()?).map_err(|_| malformed())?)
+            }
+            Layout::Numeric => {
+                numeric = self.numeric()?;
+                ValueRef::Numeric(&numeric)
+            }
+            Layout::Text => {
+                let text = str::from_utf8(self.counted()?).map_err(|_| malformed())?;
+                blanks = padded_width(column)
+                    .map_or(0, |width| width.saturating_sub(text.chars().count()));
+                ValueRef::Text(text)
+            }
+            Layout::Bytes if ty == Type::Uuid => ValueRef::Bytes(self.bytes(16)?),
+            Layout::Bytes => ValueRef::Bytes(self.counted()?),
+            Layout::Interval => {
+                let (months, days) = (self.signed()? as i32, self.signed()? as i32);
+                ValueRef::Interval(Interval { months, days, micros: self.signed()? })
+            }
+            Layout::Bool | Layout::Float => {
+                fixed = ty.parse_binary(self.bytes(ty.typlen() as usize)?)?;
+                fixed.as_ref()
+            }
+        };
+        Ok(visit(value, blanks))
+    }
+
+    #[inline]
+    pub fn skip(&mut self, ty: Type) -> Result<()> {
+        match ty.layout() {
+            Layout::Int => self.unsigned().map(drop),
+            Layout::Numeric => self.numeric().map(drop),
+            Layout::Interval => (0..3).try_for_each(|_| self.unsigned().map(drop)),
+            _ if ty.typlen() < 0 || ty == Type::Name => self.counted().map(drop),
+            _ => self.bytes(ty.typlen() as usize).map(drop),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Chooses among overloads by PostgreSQL's rules (its manual's chapter on type conversion).
+
+use super::registry::{Body, Overload, Parameter, overloads};
+use super::{Aggregate, Function, Instance, Routine, SetFunction};
+use crate::cast::is_implicit;
+use crate::{Category, Error, Result, Type, common_type};
+
+enum Failure {
+    Undefined,
+    Ambiguous,
+}
+
+/// Resolves an infix operator, or a prefix one if there is no left operand.
+pub fn resolve_operator(name: &str, left: Option<Type>, right: Type) -> Result<Function> {
+    let both = [left.unwrap_or(right), right];
+    let given = &both[usize::from(left.is_none())..];
+    // An unknown operand is first assumed to have the type of the other.
+    let assumed = match *given {
+        [Type::Unknown, ty] | [ty, Type::Unknown] => &[ty, ty],
+        _ => given,
+    };
+    let chosen = exact_match(name, assumed).map_or_else(|| best_match(name, given), Ok);
+    chosen.map(Function).map_err(|failure| {
+        let left = left.map(|left| format!("{left} ")).unwrap_or_default();
+        let error = match failure {
+            Failure::Undefined => {
+                error!(UNDEFINED_FUNCTION, "operator does not exist: {left}{name} {right}")
+            }
+            Failure::Ambiguous => {
+                error!(AMBIGUOUS_FUNCTION, "operator is not unique: {left}{name} {right}")
+            }
+        };
+        with_remedy(error)
+    })
+}
+
+/// `count(*)` is `count` with no arguments.
+pub fn resolve_function(name: &str, arguments: &[Type]) -> Result<Routine> {
+    if let "greatest" | "least" = name {
+        common_type(&name.to_uppercase(), arguments.iter().copied())?;
+    }
+    let chosen = exact_match(name, arguments).map_or_else(|| best_match(name, arguments), Ok);
+    let instance = chosen.map_err(|failure| {
+        let types = arguments.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
+        with_remedy(match failure {
+            Failure::Undefined => {
+                error!(UNDEFINED_FUNCTION, "function {name}({types}) does not exist")
+            }
+            Failure::Ambiguous => {
+                error!(AMBIGUOUS_FUNCTION, "function {name}({types}) is not unique")
+            }
+        })
+    })?;
+    Ok(match instance.overload.body {
+        Body::Scalar(_) => Routine::Scalar(Function(instance)),
+        Body::Aggregate(_) => Routine::Aggregate(Aggregate(instance)),
+        Body::Set(_) => Routine::Set(SetFunction(instance)),
+    })
+}
+
+fn with_remedy(error: Error) -> Error {
+    error.with_hint("Check the name and the argument types; an explicit cast may be needed.")
+}
+
+pub fn is_aggregate(name: &str) -> bool {
+    overloads(name).any(|overload| matches!(overload.body, Body::Aggregate(_)))
+}
+
+pub fn is_set_returning(name: &str) -> bool {
+    overloads(name).any(|overload| matches!(overload.body, Body::Set(_)))
+}
+
+fn exact_match(name: &str, given: &[Type]) -> Option<Instance> {
+    let declared = given.iter().map(|&ty| Parameter::Is(ty));
+    let overload = overloads(name)
+        .find(|overload| overload.parameters.iter().copied().eq(declared.clone()))?;
+    instantiate(overload, given)
+}
+
+/// Settles the types of a call, if the arguments can be cast to them implicitly.
+fn instantiate(overload: &'static Overload, given: &[Type]) -> Option<Instance> {
+    if !overload.takes(given.len()) {
+        return None;
+    }
+    let pairs =
+        || given.iter().enumerate().map(|(position, &ty)| (overload.parameter(position), ty));
+    let compatible = pairs().filter(|(parameter, _)| *parameter == Parameter::Compatible);
+    let compatible = common_type("argument", compatible.map(|(_, ty)| ty)).ok()?;
+    let settle = |parameter, given| match parameter {
+        Parameter::Is(ty) => ty,
+        Parameter::Compatible => compatible,
+        Parameter::Any if given == Type::Unknown => Type::Text,
+        Parameter::Any => given,
+    };
+    pairs().all(|(parameter, ty)| is_implicit(ty, settle(parameter, ty))).then(|| Instance {
+        overload,
+        arguments: pairs().map(|(parameter, ty)| settle(parameter, ty)).collect(),
+        result: settle(overload.result, Type::Unknown),
+    })
+}
+
+fn best_match(name: &str, given: &[Type]) -> Result<Instance, Failure> {
+    let mut candidates: Vec<_> =
+        overloads(name).filter_map(|overload| instantiate(overload, given)).collect();
+    if candidates.is_empty() {
+        return Err(Failure::Undefined);
+    }
+    let is_unknown = |position: &usize| given[*position] == Type::Unknown;
+    let known = || (0..given.len()).filter(|position| !is_unknown(position));
+
+    let mut keep_most = |matches: fn(Type, Type) -> bool| {
+        let score = |candidate: &Instance| {
+            known()
+                .filter(|&at| declared(candidate, at).is_some_and(|ty| matches(ty, given[at])))
+                .count()
+        };
+        let best = candidates.iter().map(score).max();
+        candidates.retain(|candidate| Some(score(candidate)) == best);
+    };
+    keep_most(|declared, given| declared == given);
+    keep_most(|declared, given| {
+        declared == given || declared.is_preferred() && declared.category() == given.category()
+    });
+
+    let wishes: Option<Vec<_>> = (0..given.len())
+        .filter(is_unknown)
+        .map(|position| Wish::at(position, &candidates))
+        .collect();
+    if let Some(wishes) = wishes {
+        let suits = |candidate: &Instance| wishes.iter().all(|wish| wish.is_met_by(candidate));
+        if candidates.iter().any(suits) {
+            candidates.retain(suits);
+        }
+    }
+
+    // The last resort: if the known arguments have one type, assume it of the unknown ones too.
+    if candidates.len() > 1
+        && let Some(ty) = known().next().map(|position| given[position])
+        && known().all(|position| given[position] == ty)
+    {
+        candidates
+            .retain(|candidate| instantiate(candidate.overload, &vec![ty; given.len()]).is_some());
+    }
+    <[_; 1]>::try_from(candidates).map(|[only]| only).or(Err(Failure::Ambiguous))
+}
+
+/// The type that a candidate declares at a position, unless that is polymorphic.
+fn declared(candidate: &Instance, position: usize) -> Option<Type> {
+    if let Parameter::Is(ty) = candidate.overload.parameter(position) { Some(ty) } else { None }
+}
+
+/// What an unknown argument should become: a string if it can, and a preferred type if it can.
+struct Wish {
+    position: usize,
+    category: Option<Category>,
+    preferred: bool,
+}
+
+impl Wish {
+    /// `None` if the candidates disagree on the category.
+    fn at(position: usize, candidates: &[Instance]) -> Option<Wish> {
+        let types = || candidates.iter().map(|candidate| declared(candidate, position));
+        let categories = || types().map(|ty| ty.map(Type::category));
+        let category = match categories().find(|&category| category == Some(Category::String)) {
+            Some(string) => string,
+            None => {
+                categories().next().filter(|&first| categories().all(|other| other == first))?
+            }
+        };
+        let preferred =
+            types().flatten().any(|ty| Some(ty.category()) == category && ty.is_preferred());
+        Some(Wish { position, category, preferred })
+    }
+
+    fn is_met_by(&self, candidate: &Instance) -> bool {
+        let ty = declared(candidate, self.position);
+        ty.map(Type::category) == self.category
+            && (!self.preferred || ty.is_some_and(Type::is_preferred))
+    }
+}
