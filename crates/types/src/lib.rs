@@ -28,7 +28,7 @@ pub use encoding::{key, row};
 pub use error::{Error, ErrorFields, Result};
 pub use function::{
     Accumulator, Aggregate, Comparison, Function, Routine, RowSet, SetFunction, Volatility,
-    is_aggregate, is_set_returning, resolve_function, resolve_operator,
+    is_aggregate, is_set_returning, quote_identifier, resolve_function, resolve_operator,
 };
 pub use scalar::datetime::{Interval, TimeZone};
 pub use scalar::numeric::Numeric;

@@ -13,6 +13,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use crate::{Column, Context, Result, Type, Value};
+pub use builtin::quote_identifier;
 use call::Call;
 use registry::{Body, Overload};
 pub use resolve::{is_aggregate, is_set_returning, resolve_function, resolve_operator};

@@ -32,7 +32,7 @@ pub enum Parameter {
 impl Parameter {
     fn parse(name: &str) -> Parameter {
         match name {
-            "any" => Parameter::Any,
+            "any" | "anyelement" | "anynonarray" => Parameter::Any,
             "anycompatible" => Parameter::Compatible,
             _ => Parameter::Is(Type::from_name(name).expect("signatures name known types")),
         }

@@ -1,0 +1,131 @@
+//! Functions that write values of any type into text, and those that quote it.
+
+use std::borrow::Cow;
+
+use super::string::pad;
+use crate::function::Call;
+use crate::function::registry::Registry;
+use crate::scalar::text::{check_size, split_while};
+use crate::{Column, Error, Result};
+
+/// The keywords of PostgreSQL's grammar that cannot be used as every kind of name.
+const KEYWORDS: &str = "all analyse analyze and any array as asc asymmetric authorization between \
+    bigint binary bit boolean both case cast char character check coalesce collate collation column \
+    concurrently constraint create cross current_catalog current_date current_role current_schema \
+    current_time current_timestamp current_user dec decimal default deferrable desc distinct do \
+    else end except exists extract false fetch float for foreign freeze from full grant greatest \
+    group grouping having ilike in initially inner inout int integer intersect interval into is \
+    isnull join lateral leading least left like limit localtime localtimestamp national natural \
+    nchar none normalize not notnull null nullif numeric offset on only or order out outer overlaps \
+    overlay placing position precision primary real references returning right row select \
+    session_user setof similar smallint some substring symmetric table tablesample then time \
+    timestamp to trailing treat trim true union unique user using values varchar variadic verbose \
+    when where window with xmlattributes xmlconcat xmlelement xmlexists xmlforest xmlnamespaces \
+    xmlparse xmlpi xmlroot xmlserialize xmltable";
+
+pub fn register(r: &mut Registry) {
+    r.scalar("concat(any...) text", |c| c.each(|row| join(c, row, 0, ""))).stable().lenient();
+    r.scalar("concat_ws(text, any...) text", |c| {
+        c.each(|row| {
+            c.arguments[0].get(row).as_str().map(|separator| join(c, row, 1, separator)).transpose()
+        })
+    })
+    .stable()
+    .lenient();
+    r.scalar("format(text) text", format).stable();
+    r.scalar("format(text, any...) text", format).stable().lenient();
+    r.scalar("quote_ident(text) text", |c| c.map1(|name| Ok(quote_identifier(name))));
+    for ty in ["text", "anyelement"] {
+        r.scalar(&format!("quote_literal({ty}) text"), quote_value).stable();
+        r.scalar(&format!("quote_nullable({ty}) text"), quote_value).stable().lenient();
+    }
+    r.scalar("num_nulls(any...) int4", |c| count_arguments(c, true)).lenient();
+    r.scalar("num_nonnulls(any...) int4", |c| count_arguments(c, false)).lenient();
+    r.scalar("to_hex(int4) text", |c| c.map1(|n: i64| Ok(format!("{:x}", n as i32))));
+    r.scalar("to_hex(int8) text", |c| c.map1(|n: i64| Ok(format!("{n:x}"))));
+}
+
+fn count_arguments(c: &Call, null: bool) -> Result<Column> {
+    c.each(|row| Ok(c.arguments.iter().filter(|column| column.is_null(row) == null).count() as i64))
+}
+
+fn text_of(c: &Call, column: &Column, row: usize) -> Option<String> {
+    (!column.is_null(row)).then(|| column.ty().to_text(column.get(row), c.context))
+}
+
+fn join(c: &Call, row: usize, skip: usize, separator: &str) -> Result<String> {
+    let mut parts = c.arguments[skip..].iter().filter_map(|column| text_of(c, column, row));
+    let first = parts.next().unwrap_or_default();
+    parts.try_fold(first, |all, part| check_size(all.len()).map(|()| all + separator + &part))
+}
+
+/// A name as SQL must spell it: in quotes, unless it reads the same without them.
+pub fn quote_identifier(name: &str) -> Cow<'_, str> {
+    let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
+        && !KEYWORDS.split(' ').any(|keyword| keyword == name);
+    if is_plain { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")).into() }
+}
+
+fn quote_literal(text: Option<String>) -> String {
+    text.map_or("NULL".into(), |text| {
+        let prefix = if text.contains('\\') { "E" } else { "" };
+        format!("{prefix}'{}'", text.replace('\'', "''").replace('\\', "\\\\"))
+    })
+}
+
+fn quote_value(c: &Call) -> Result<Column> {
+    c.each(|row| {
+        let spelled = c.arguments[0].get(row).as_bool().map(|value| value.to_string());
+        Ok(quote_literal(spelled.or_else(|| text_of(c, &c.arguments[0], row))))
+    })
+}
+
+fn format(c: &Call) -> Result<Column> {
+    c.each(|row| {
+        c.arguments[0].get(row).as_str().map(|template| fill(c, row, template)).transpose()
+    })
+}
+
+/// Expands each `%[position$][-][width]type` of a template.
+fn fill(c: &Call, row: usize, mut template: &str) -> Result<String> {
+    let number = |digits: &str| crate::scalar::integer::parse(crate::Type::Int4, digits);
+    let mut result = String::new();
+    let mut position = 0;
+    while let Some((literal, specifier)) = template.split_once('%') {
+        result += literal;
+        if let Some(rest) = specifier.strip_prefix('%') {
+            result.push('%');
+            template = rest;
+            continue;
+        }
+        let (digits, rest) = split_while(specifier, u8::is_ascii_digit);
+        let explicit = rest.strip_prefix('$').filter(|_| !digits.is_empty());
+        position = if explicit.is_some() { number(digits)? } else { position + 1 };
+        let (flags, rest) = split_while(explicit.unwrap_or(specifier), |&byte| byte == b'-');
+        let (width, rest) = split_while(rest, u8::is_ascii_digit);
+        let argument = c.arguments.get(position as usize).filter(|_| position > 0);
+        let argument = argument
+            .ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "too few arguments for format()"))?;
+        let text = match (rest.as_bytes().first(), text_of(c, argument, row)) {
+            (Some(b's'), text) => text.unwrap_or_default(),
+            (Some(b'L'), text) => quote_literal(text),
+            (Some(b'I'), Some(name)) => quote_identifier(&name).into_owned(),
+            (Some(b'I'), None) => {
+                bail!(
+                    NULL_VALUE_NOT_ALLOWED,
+                    "null values cannot be formatted as an SQL identifier"
+                )
+            }
+            (Some(b'*'), _) => {
+                return Err(Error::unsupported("a width from an argument of format()"));
+            }
+            _ => bail!(INVALID_PARAMETER_VALUE, "unrecognized format() type specifier"),
+        };
+        let width = if width.is_empty() { 0 } else { number(width)? };
+        result += &pad(&text, width.max(text.chars().count() as i64), " ", flags.is_empty())?;
+        check_size(result.len())?;
+        template = &rest[1..];
+    }
+    Ok(result + template)
+}
