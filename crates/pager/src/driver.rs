@@ -1,0 +1,84 @@
+//! The thread that runs ticks on a fixed grid.
+//!
+//! # Invariant
+//! A tick's first request leaves a fixed lead after a grid point, however long it took to wake up
+//! and to plan, and a late tick waits for the next grid point. Clients are answered only after the
+//! tick's last request.
+
+use std::{
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use deadpan_store::{Error, Result};
+
+use crate::{Gear, Gearbox, Pace, Pager, Ticker};
+
+/// Closes the database when dropped.
+pub struct Driver {
+    pager: Pager,
+    thread: Option<JoinHandle<Result<()>>>,
+}
+
+impl Driver {
+    pub fn spawn(ticker: Ticker, pace: Pace) -> Result<Driver> {
+        let pager = ticker.pager().clone();
+        let thread = thread::Builder::new().name("tick".into()).spawn(move || drive(ticker, pace));
+        let thread = thread.map_err(|cause| Error::Io(format!("cannot start a thread: {cause}")))?;
+        Ok(Driver { pager, thread: Some(thread) })
+    }
+
+    /// Logs the queued commits at the usual pace, saves a checkpoint and stops.
+    pub fn close(&mut self) -> Result<()> {
+        self.pager.begin_closing();
+        let panicked = |_| Err(Error::Internal("the tick thread stopped"));
+        self.thread.take().map_or(Ok(()), |thread| thread.join().unwrap_or_else(panicked))
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        // Whatever was acknowledged is durable without the checkpoint.
+        let _ = self.close();
+    }
+}
+
+fn drive(mut ticker: Ticker, pace: Pace) -> Result<()> {
+    claim_punctuality();
+    let mut gearbox = Gearbox::new(pace);
+    let origin = Instant::now();
+    let mut start = origin;
+    while !ticker.pager().is_drained() {
+        let Some(gear) = gearbox.gear() else {
+            ticker.pager().sleep();
+            start = Instant::now();
+            gearbox.wake(start - origin);
+            continue;
+        };
+        thread::sleep(start.saturating_duration_since(Instant::now()));
+        let load = ticker.tick(gear.batch, || {
+            while start.elapsed() < lead(gear) {
+                std::hint::spin_loop();
+            }
+        })?;
+        let missed = start.elapsed().as_nanos() / gear.tick.as_nanos();
+        start += gear.tick * (missed as u32).saturating_add(1);
+        gearbox.after_tick(start - origin, load);
+    }
+    ticker.close()
+}
+
+/// Long enough to wake up and plan a tick in which every access is real.
+fn lead(gear: Gear) -> Duration {
+    Duration::from_micros(50) + Duration::from_nanos(700) * gear.batch
+}
+
+/// Asks the kernel to run this thread before busy clients, which would otherwise show through as
+/// late ticks. Raising the priority needs `CAP_SYS_NICE` or `RLIMIT_NICE`.
+fn claim_punctuality() {
+    #[cfg(target_os = "linux")]
+    {
+        let _ = rustix::thread::set_current_timer_slack(std::num::NonZeroU64::new(1000));
+        let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), -20);
+    }
+}

@@ -1,0 +1,336 @@
+//! The pager as the layers above see it: read pages, allocate them, commit them.
+//!
+//! # Leaks
+//! Nothing here reaches the store by itself. Work waits in queues, and [`Pager::fill`] pads every
+//! tick to the size that it is asked for.
+
+mod allocator;
+mod cache;
+mod reads;
+mod writes;
+
+use std::{
+    future::poll_fn,
+    ops::Range,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, AtomicIsize, AtomicU64, Ordering::*},
+    },
+    task::{Poll, Waker},
+};
+
+use deadpan_oram::{Goal, PAGE, PageId};
+use deadpan_store::{
+    Error, Result,
+    planted::{self, Bug},
+};
+use event_listener::Event;
+use parking_lot::{Condvar, Mutex};
+
+use self::{
+    allocator::Allocator,
+    cache::Cache,
+    reads::{Lane, Reads},
+    writes::Writes,
+};
+pub use self::{
+    allocator::{Full, Purpose},
+    cache::{Keep, Page},
+    reads::Fetch,
+    writes::Commit,
+};
+use crate::{
+    Load, PageSet, Shares,
+    budget::Budget,
+    shard::{Batch, Kind},
+};
+
+/// Rises with the order of commits. Zero is durable from the start.
+pub type CommitNumber = u64;
+
+/// A handle on the cache and the queues. Clones share them.
+#[derive(Clone)]
+pub struct Pager(Arc<Shared>);
+
+struct Shared {
+    state: Mutex<State>,
+    budget: Budget,
+    durable: AtomicU64,
+    borrowed: AtomicIsize,
+    /// Whether anything has happened since the last tick.
+    active: AtomicBool,
+    woken: Condvar,
+    failure: OnceLock<Error>,
+    failed: Event,
+}
+
+struct State {
+    cache: Cache,
+    allocator: Allocator,
+    shares: Shares,
+    reads: Reads,
+    writes: Writes,
+    /// Tasks that wait for a commit to be durable, or (`None`) for fresh pages to drain.
+    waiters: Vec<(Option<CommitNumber>, Waker)>,
+    /// Which queue the next slot goes to.
+    turn: usize,
+    closing: bool,
+}
+
+impl State {
+    /// Enough fresh pages to keep the largest ticks full.
+    fn has_room(&self) -> bool {
+        self.writes.fresh.len() < (self.shares.cache / 4 / PAGE).clamp(256, 2048)
+    }
+}
+
+impl Pager {
+    pub(crate) fn new(budget: Budget, capacity: u32, used: &PageSet) -> Pager {
+        let state = State {
+            cache: Cache::default(),
+            allocator: Allocator::new(budget, capacity, used),
+            shares: budget.shares(capacity),
+            reads: Reads::default(),
+            writes: Writes::default(),
+            waiters: Vec::new(),
+            turn: 0,
+            closing: false,
+        };
+        Pager(Arc::new(Shared {
+            state: Mutex::new(state),
+            budget,
+            durable: AtomicU64::new(0),
+            borrowed: AtomicIsize::new(0),
+            active: AtomicBool::new(false),
+            woken: Condvar::new(),
+            failure: OnceLock::new(),
+            failed: Event::new(),
+        }))
+    }
+
+    /// The page's newest contents, if they are cached.
+    pub fn get(&self, id: PageId) -> Option<Page> {
+        self.0.state.lock().cache.get(id)
+    }
+
+    /// The pages, each as it was at some moment before the result is ready. A page that has never
+    /// been written holds zeros.
+    pub fn fetch(&self, ids: &[PageId], keep: Keep) -> Fetch {
+        self.wake();
+        let mut state = self.0.state.lock();
+        if let Err(failure) = self.check() {
+            return Fetch::failed(failure);
+        }
+        let pages = ids.iter().map(|id| state.cache.get(*id)).collect();
+        state.reads.request(ids, pages, keep)
+    }
+
+    /// Pages in at most `max_runs` runs. Unless a commit claims them, they are free after a restart.
+    pub fn allocate(
+        &self,
+        count: u32,
+        max_runs: u32,
+        purpose: Purpose,
+    ) -> Result<Vec<Range<PageId>>, Full> {
+        let mut state = self.0.state.lock();
+        let before = state.allocator.capacity;
+        let runs = state.allocator.allocate(count, max_runs, purpose);
+        if state.allocator.capacity != before {
+            state.shares = self.0.budget.shares(state.allocator.capacity);
+        }
+        runs
+    }
+
+    /// Frees pages that nobody will read again: never claimed, or durably released.
+    pub fn free(&self, pages: &PageSet) {
+        if !pages.is_empty() {
+            let mut state = self.0.state.lock();
+            state.writes.fresh.retain(|id, _| !pages.contains(*id));
+            state.allocator.free(pages);
+        }
+    }
+
+    /// Writes an allocated page that is not claimed yet. Await [`Pager::room`] between writes.
+    pub fn write_fresh(&self, id: PageId, page: Page, keep: Keep) {
+        self.wake();
+        let mut state = self.0.state.lock();
+        state.writes.fresh.insert(id, page.clone());
+        state.cache.put(id, page, keep);
+        self.trim(&mut state);
+    }
+
+    /// Waits until few enough fresh pages are queued.
+    pub async fn room(&self) -> Result<()> {
+        self.wait(None, State::has_room).await
+    }
+
+    /// Makes the pages visible at once, and queues them to become durable together.
+    pub fn commit(&self, commit: Commit) -> Result<CommitNumber> {
+        self.wake();
+        let mut state = self.0.state.lock();
+        self.check()?;
+        if state.closing {
+            return Err(Error::Closed);
+        }
+        let staging_pages = state.shares.staging_pages;
+        let number = state.writes.commit(&commit, staging_pages);
+        for (id, page, keep) in commit.pages {
+            state.cache.put(id, page, keep);
+        }
+        self.trim(&mut state);
+        Ok(number)
+    }
+
+    pub fn is_durable(&self, commit: CommitNumber) -> bool {
+        self.0.durable.load(Acquire) >= commit
+    }
+
+    pub async fn durable(&self, commit: CommitNumber) -> Result<()> {
+        if self.is_durable(commit) {
+            return Ok(());
+        }
+        self.wait(Some(commit), |_| self.is_durable(commit)).await
+    }
+
+    /// Notes that someone is active, which wakes a sleeping database.
+    pub fn wake(&self) {
+        if !self.0.active.load(Relaxed) && !self.0.active.swap(true, Relaxed) {
+            let _state = self.0.state.lock();
+            self.0.woken.notify_one();
+        }
+    }
+
+    /// Fails once service has stopped.
+    pub fn check(&self) -> Result<()> {
+        self.0.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Resolves when service stops, with the reason.
+    pub async fn stopped(&self) -> Error {
+        loop {
+            let listener = self.0.failed.listen();
+            match self.check() {
+                Ok(()) => listener.await,
+                Err(failure) => return failure,
+            }
+        }
+    }
+
+    pub fn shares(&self) -> Shares {
+        self.0.state.lock().shares
+    }
+
+    /// Shrinks the cache by `bytes`, or gives them back if negative.
+    pub fn borrow_memory(&self, bytes: isize) {
+        self.0.borrowed.fetch_add(bytes, Relaxed);
+    }
+
+    /// Pages that are allocated, page zero among them.
+    pub fn pages_in_use(&self) -> u64 {
+        self.0.state.lock().allocator.used()
+    }
+
+    async fn wait(&self, on: Option<CommitNumber>, done: impl Fn(&State) -> bool) -> Result<()> {
+        poll_fn(|context| {
+            let mut state = self.0.state.lock();
+            if done(&state) {
+                return Poll::Ready(Ok(()));
+            }
+            self.check()?;
+            state.waiters.push((on, context.waker().clone()));
+            Poll::Pending
+        })
+        .await
+    }
+
+    fn trim(&self, state: &mut State) {
+        let bytes = state.shares.cache.saturating_sub_signed(self.0.borrowed.load(Relaxed));
+        state.cache.trim(bytes.max(state.shares.cache / 8) / cache::BYTES_PER_PAGE);
+    }
+}
+
+/// The side that the ticker uses.
+impl Pager {
+    /// Fills `size` slots from the four queues in turn, and the rest with dummies.
+    pub(crate) fn fill(&self, batch: &mut Batch, size: u32) -> (Goal, Load) {
+        batch.clear();
+        let mut state = self.0.state.lock();
+        let State { reads, writes, turn, .. } = &mut *state;
+        let mut empty_queues = 0;
+        while batch.kinds.len() < size as usize && empty_queues < 4 {
+            let mut read = |lane| reads.next(lane).map(|id| batch.push(Kind::Read, id, &[0; PAGE]));
+            *turn = (*turn + 1) % 4;
+            let filled = match *turn {
+                0 => read(Lane::Point).is_some(),
+                1 => read(Lane::Scan).is_some(),
+                2 => writes.take_committed(batch),
+                _ => writes.take_fresh(batch),
+            };
+            empty_queues = if filled { 0 } else { empty_queues + 1 };
+        }
+        let carried = batch.kinds.len() as u64;
+        let waiting = (reads.waiting() + writes.waiting()) as u64;
+        let active = self.0.active.swap(waiting > 0, Relaxed) || carried > 0;
+        let goal = self.0.budget.goal(state.allocator.capacity);
+        drop(state);
+
+        let size = if planted::has(Bug::NoPadding) { carried.max(1) } else { size.into() };
+        (carried..size).for_each(|_| batch.push_dummy());
+        (goal, Load { active, carried, waiting })
+    }
+
+    /// Answers everyone whom the tick has served.
+    pub(crate) fn finish(&self, fetched: Vec<(PageId, Page)>) {
+        let mut wakers = Vec::new();
+        let mut state = self.0.state.lock();
+        for (id, fetched) in fetched {
+            let Some(wanted) = state.reads.wanted.remove(&id) else { continue };
+            // The page may have been written while its old contents were on their way.
+            let page = state.cache.get(id).unwrap_or_else(|| {
+                state.cache.put(id, fetched.clone(), wanted.keep);
+                fetched
+            });
+            wanted.deliver(Ok(&page), &mut wakers);
+        }
+        if let Some(commit) = state.writes.logged() {
+            self.0.durable.store(commit, Release);
+        }
+        self.trim(&mut state);
+        let room = state.has_room();
+        let served = state.waiters.extract_if(.., |(on, _)| on.map_or(room, |c| self.is_durable(c)));
+        wakers.extend(served.map(|(_, waker)| waker));
+        drop(state);
+        wakers.into_iter().for_each(Waker::wake);
+    }
+
+    /// Stops service: everyone who waits, now or later, gets `failure`.
+    pub(crate) fn stop(&self, failure: Error) {
+        let mut state = self.0.state.lock();
+        let failure = self.0.failure.get_or_init(|| failure);
+        let mut wakers: Vec<_> = state.waiters.drain(..).map(|(_, waker)| waker).collect();
+        for (_, wanted) in state.reads.wanted.drain() {
+            wanted.deliver(Err(failure), &mut wakers);
+        }
+        drop(state);
+        wakers.into_iter().for_each(Waker::wake);
+        self.0.failed.notify(usize::MAX);
+    }
+
+    /// Refuses further commits.
+    pub(crate) fn begin_closing(&self) {
+        self.0.state.lock().closing = true;
+        self.0.woken.notify_one();
+    }
+
+    /// Whether closing has begun and every commit has been logged.
+    pub(crate) fn is_drained(&self) -> bool {
+        let state = self.0.state.lock();
+        state.closing && !state.writes.has_commits()
+    }
+
+    /// Blocks until someone is active or closing begins.
+    pub(crate) fn sleep(&self) {
+        let mut state = self.0.state.lock();
+        self.0.woken.wait_while(&mut state, |state| !state.closing && !self.0.active.load(Relaxed));
+    }
+}

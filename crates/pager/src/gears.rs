@@ -1,0 +1,233 @@
+//! When ticks happen and how large they are.
+//!
+//! # Leaks
+//! A fixed pace has one gear and reveals nothing. An adaptive pace reveals its gear, which can rise
+//! only at the end of a window and fall only after a hold times a power of two. A window passes in
+//! time and in completed ticks, so a store cannot buy more decisions by stalling.
+
+use std::time::Duration;
+
+use deadpan_store::{Error, Result};
+
+const WINDOW: Duration = Duration::from_millis(250);
+
+/// For a local disk. The first gear is cheap to stay in. The others tick about as fast as a record
+/// and the anchor can be synced, until the accesses themselves take longer than that.
+const LADDER: [Gear; 8] = [
+    Gear::micros(10_000, 4),
+    Gear::micros(1000, 4),
+    Gear::micros(1000, 12),
+    Gear::micros(1000, 20),
+    Gear::micros(1000, 32),
+    Gear::micros(1500, 64),
+    Gear::micros(2000, 128),
+    Gear::micros(2500, 256),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// Follows the load, and sleeps when there is none.
+    Adaptive { hold: Duration },
+    /// Ticks at one rate, idle or not.
+    Fixed { tick: Duration, batch: u32 },
+}
+
+impl Pace {
+    pub const DEFAULT_HOLD: Duration = Duration::from_secs(10);
+    pub const DEFAULT_TICK: Duration = Duration::from_millis(2);
+    pub const DEFAULT_BATCH: u32 = 16;
+
+    /// The gear with the largest batch.
+    pub fn top_gear(self) -> Gear {
+        match self {
+            Pace::Adaptive { .. } => LADDER[LADDER.len() - 1],
+            Pace::Fixed { tick, batch } => Gear { tick, batch },
+        }
+    }
+
+    pub(crate) fn check(self) -> Result<()> {
+        let Gear { tick, batch } = self.top_gear();
+        if !(Duration::from_micros(100)..=Duration::from_secs(10)).contains(&tick) {
+            return Err(Error::Setup("--tick must be between 100us and 10s".into()));
+        }
+        if !(1..=4096).contains(&batch) {
+            return Err(Error::Setup("--batch must be between 1 and 4096".into()));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Gear {
+    pub tick: Duration,
+    pub batch: u32,
+}
+
+impl Gear {
+    const fn micros(tick: u64, batch: u32) -> Gear {
+        Gear { tick: Duration::from_micros(tick), batch }
+    }
+
+    fn ticks_per_window(self) -> u64 {
+        (WINDOW.as_micros() / self.tick.as_micros()) as u64
+    }
+}
+
+/// What one tick found to do. Secret: only the gear may depend on it.
+#[derive(Clone, Copy, Default)]
+pub struct Load {
+    /// Whether there was a statement or any work since the last tick.
+    pub active: bool,
+    /// Slots that carried real work.
+    pub carried: u64,
+    /// Slots' worth of work left waiting.
+    pub waiting: u64,
+}
+
+#[derive(Default)]
+struct Window {
+    start: Duration,
+    ticks: u64,
+    active: bool,
+    busy_ticks: u64,
+    full_ticks: u64,
+    carried: u64,
+    waiting: u64,
+}
+
+/// Chooses gears. Times are measured from any fixed moment.
+pub struct Gearbox {
+    pace: Pace,
+    /// An index into the ladder. `None` is asleep.
+    rung: Option<usize>,
+    window: Window,
+    /// Windows since the last shift.
+    stay: u64,
+    /// The highest rung that the end of this stay has needed.
+    needed: Option<usize>,
+}
+
+impl Gearbox {
+    pub fn new(pace: Pace) -> Gearbox {
+        Gearbox { pace, rung: None, window: Window::default(), stay: 0, needed: None }
+    }
+
+    /// `None` while asleep.
+    pub fn gear(&self) -> Option<Gear> {
+        match self.pace {
+            Pace::Adaptive { .. } => self.rung.map(|rung| LADDER[rung]),
+            Pace::Fixed { .. } => Some(self.pace.top_gear()),
+        }
+    }
+
+    /// Always into the lowest gear, whatever the work is.
+    pub fn wake(&mut self, now: Duration) {
+        self.window = Window { start: now, ..Window::default() };
+        self.shift(Some(0));
+    }
+
+    pub fn after_tick(&mut self, now: Duration, load: Load) {
+        let (Pace::Adaptive { hold }, Some(rung)) = (self.pace, self.rung) else { return };
+        let window = &mut self.window;
+        window.ticks += 1;
+        window.active |= load.active;
+        window.busy_ticks += u64::from(load.carried > 0);
+        window.full_ticks += u64::from(load.waiting > 0);
+        window.carried += load.carried;
+        window.waiting += load.waiting;
+        if now - window.start < WINDOW || window.ticks < LADDER[rung].ticks_per_window() / 2 {
+            return;
+        }
+        let window = std::mem::replace(window, Window { start: now, ..Window::default() });
+        if let Some(higher) = window.rung_to_rise_to(rung) {
+            return self.shift(Some(higher));
+        }
+
+        let hold = (hold.as_millis().div_ceil(WINDOW.as_millis()) as u64).max(1);
+        self.stay += 1;
+        let review = hold.saturating_mul(self.stay.div_ceil(hold).next_power_of_two());
+        // Only the last half hold counts, so that one short burst does not double the stay.
+        if review - self.stay < hold.div_ceil(2) {
+            self.needed = self.needed.max(window.rung_needed());
+        }
+        if self.stay == review {
+            match self.needed.take() {
+                lower if lower < self.rung => self.shift(lower),
+                _ => {}
+            }
+        }
+    }
+
+    fn shift(&mut self, rung: Option<usize>) {
+        (self.rung, self.stay, self.needed) = (rung, 0, None);
+    }
+}
+
+impl Window {
+    fn rung_to_rise_to(&self, rung: usize) -> Option<usize> {
+        let top = LADDER.len() - 1;
+        // A serial client never leaves work waiting, yet it needs shorter ticks.
+        let pressed = if rung == 0 { self.busy_ticks } else { self.full_ticks };
+        (rung < top && pressed * 2 > self.ticks).then(|| {
+            let backlog = self.waiting / self.ticks;
+            let clears = |higher: &usize| u64::from(LADDER[*higher].batch) * 3 >= backlog;
+            (rung + 1..top).find(clears).unwrap_or(top)
+        })
+    }
+
+    /// The lowest rung that would have carried this window with room to spare.
+    fn rung_needed(&self) -> Option<usize> {
+        let suffices = |rung: &usize| {
+            let (ticks, batch) = (LADDER[*rung].ticks_per_window(), LADDER[*rung].batch);
+            self.carried * 3 <= ticks * u64::from(batch) * 2
+                && (*rung > 0 || self.busy_ticks * 2 <= ticks)
+        };
+        self.active.then(|| (0..LADDER.len()).find(suffices).unwrap_or(LADDER.len()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOLD: Duration = Duration::from_secs(2);
+
+    /// Runs until asleep, with `demand` slots wanted at each tick. Returns when each shift came.
+    fn shifts(stall: u32, demand: impl Fn(Duration) -> u64) -> Vec<(Duration, Option<Gear>)> {
+        let mut gearbox = Gearbox::new(Pace::Adaptive { hold: HOLD });
+        let (mut now, mut shifts) = (Duration::ZERO, Vec::new());
+        gearbox.wake(now);
+        while let Some(gear) = gearbox.gear() {
+            now += gear.tick * stall;
+            let carried = demand(now).min(gear.batch.into());
+            let load = Load { active: carried > 0, carried, waiting: demand(now) - carried };
+            gearbox.after_tick(now, load);
+            if gearbox.gear() != Some(gear) {
+                shifts.push((now, gearbox.gear()));
+            }
+        }
+        shifts
+    }
+
+    #[test]
+    fn a_serial_client_gets_short_ticks_and_the_stay_is_a_doubled_hold() {
+        for (busy_for, holds) in [(1, 1), (2, 2), (3, 2), (5, 4), (7, 4), (9, 8)] {
+            let busy = |now| u64::from(now < Duration::from_secs(busy_for));
+            let expected = [(WINDOW, Some(LADDER[1])), (WINDOW + HOLD * holds, None)];
+            assert_eq!(shifts(1, busy), expected, "busy for {busy_for} s");
+        }
+    }
+
+    #[test]
+    fn a_large_burst_goes_straight_to_the_top_gear() {
+        let shifts = shifts(1, |now| if now < Duration::from_secs(1) { 5000 } else { 0 });
+        assert_eq!(shifts, [(WINDOW, Some(LADDER[7])), (WINDOW + HOLD, None)]);
+    }
+
+    #[test]
+    fn a_stalling_store_gets_no_decision_per_tick() {
+        let stalled = LADDER[0].tick * 100;
+        let first = shifts(100, |now| u64::from(now < stalled * 20))[0].0;
+        assert_eq!(first, stalled * 12);
+    }
+}

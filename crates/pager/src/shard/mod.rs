@@ -1,0 +1,227 @@
+//! One ORAM, made durable by a log of its inputs and by checkpoints.
+//!
+//! # Invariant
+//! A tick's record is synced, then anchored, and only then are its reads sent. Nothing that the
+//! anchored checkpoint or a later record needs is overwritten.
+//!
+//! # Leaks
+//! Every request follows from the batch sizes, the goals and the coins. None follows from what the
+//! batches hold.
+//!
+//! # After a crash
+//! The logged ticks run again through the same code. They send the same reads, so the store learns
+//! nothing new, and rewrite the same buckets under new keys, so no nonce repeats.
+
+mod checkpoint;
+mod head;
+mod open;
+mod record;
+mod space;
+mod staging;
+mod storage;
+
+use std::sync::Arc;
+
+use aws_lc_rs::digest::{SHA256, digest};
+use borsh::{BorshDeserialize, BorshSerialize};
+use deadpan_oram::{Goal, PageBytes, PageId, Scheme};
+use deadpan_store::{
+    Anchor, Area, Error, Result, SLOT, Seed, Slot,
+    planted::{self, Bug},
+};
+
+pub use self::open::Devices;
+pub(crate) use self::record::{Batch, FLIPS_PER_SLOT, Kind};
+use self::{
+    checkpoint::{Checkpoint, Writer},
+    head::{Head, Identity},
+    record::Header,
+    staging::Staging,
+    storage::Storage,
+};
+use crate::PageSet;
+
+pub(crate) struct Shard {
+    scheme: Box<dyn Scheme>,
+    storage: Storage,
+    staging: Staging,
+    anchor: Box<dyn Anchor>,
+    identity: Identity,
+    head: Head,
+    goal: Goal,
+    checkpointing: Checkpointing,
+    /// Whether this run has yet to log a record.
+    restarted: bool,
+    /// Whether recovery would have any tick to replay.
+    unsaved: bool,
+    record: Vec<Slot>,
+}
+
+enum Checkpointing {
+    Idle,
+    Writing(Box<Writer>),
+    /// Durable. The next record anchors it, and frees what only the one before needed.
+    Written(Checkpoint),
+}
+
+/// A tick that is planned and laid out, of which the store has seen nothing.
+pub(crate) struct Planned(Header);
+
+/// The store traffic of one tick, on average.
+#[derive(Clone, Copy, Debug)]
+pub struct Cost {
+    pub bytes_read: f64,
+    pub bytes_written: f64,
+    pub requests: f64,
+}
+
+impl Cost {
+    pub(crate) fn of_tick(goal: Goal) -> Cost {
+        let (levels, evicted) = deadpan_oram::ring::traffic(goal);
+        let (batch, levels) = (f64::from(goal.batch), f64::from(levels));
+        let record = f64::from((goal.batch + 1).next_multiple_of(4));
+        let checkpoint = batch * f64::from(checkpoint::SLOTS_PER_FOUR_ACCESSES) / 4.0;
+        Cost {
+            bytes_read: batch * (levels + evicted) * SLOT as f64,
+            bytes_written: (record + checkpoint + batch * evicted) * SLOT as f64,
+            // The record and its sync, and one each for the three shares.
+            requests: batch * levels + 5.0,
+        }
+    }
+}
+
+impl Shard {
+    pub fn capacity(&self) -> u32 {
+        self.goal.capacity
+    }
+
+    pub fn committed_pages(&self) -> PageSet {
+        self.staging.committed()
+    }
+
+    /// Pages to write back before anything else, because their commit was cut short.
+    pub fn pages_to_undo(&self) -> impl Iterator<Item = (PageId, &Arc<PageBytes>)> {
+        let undo = self.staging.undo.iter().map(|(id, page)| (*id, page));
+        undo.filter(|_| !planted::has(Bug::SkipUndo))
+    }
+
+    /// Does the work whose time could depend on what the batch holds.
+    pub fn plan(&mut self, batch: &Batch, goal: Goal) -> Result<Planned> {
+        let coins = self.storage.vault.entropy()?;
+        let header = Header {
+            previous: self.head.newest,
+            goal,
+            coins,
+            digest: self.choose_reads(batch, &coins, goal)?,
+            restarted: std::mem::take(&mut self.restarted),
+            checkpointed: matches!(self.checkpointing, Checkpointing::Written(_)),
+        };
+        record::lay_out(&header, batch, &mut self.record)?;
+        Ok(Planned(header))
+    }
+
+    /// Makes the tick durable and carries it out. Gives `found` the pages that were read.
+    pub fn run(
+        &mut self,
+        Planned(header): Planned,
+        batch: &Batch,
+        found: &mut dyn FnMut(PageId, &PageBytes),
+    ) -> Result<()> {
+        let Storage { vault, space, .. } = &mut self.storage;
+        let mut record = vault.create(space.allocate_retired(Area::Log, self.record.len() as u32))?;
+        vault.append(&mut record, &mut self.record)?;
+        if !planted::has(Bug::SkipLogSync) {
+            vault.sync(Area::Log)?;
+        }
+        self.head.ticks += 1;
+        self.head.newest = record.pointer();
+        if let Checkpointing::Written(checkpoint) = self.checkpointing {
+            self.head.checkpoint = checkpoint;
+        }
+        head::save(self.anchor.as_mut(), self.identity, Some(self.head))?;
+        self.carry_out(&header, batch, found)
+    }
+
+    /// Writes a whole checkpoint at once, so that the next start has nothing to replay.
+    pub fn close(&mut self) -> Result<()> {
+        if self.unsaved {
+            let mut writer = self.start_checkpoint()?;
+            writer.write_rest(&mut self.storage.vault)?;
+            sync_for_checkpoint(&mut self.storage)?;
+            self.head.checkpoint = writer.checkpoint;
+            head::save(self.anchor.as_mut(), self.identity, Some(self.head))?;
+        }
+        Ok(())
+    }
+
+    /// Returns a digest of the reads.
+    fn choose_reads(&mut self, batch: &Batch, coins: &Seed, goal: Goal) -> Result<Seed> {
+        let reads = self.scheme.plan(&batch.accesses(), coins, goal)?;
+        let mut hash = Seed::default();
+        hash.copy_from_slice(digest(&SHA256, &encode(&reads)?).as_ref());
+        Ok(hash)
+    }
+
+    /// Everything that follows the anchor, in service and in recovery alike.
+    fn carry_out(
+        &mut self,
+        header: &Header,
+        batch: &Batch,
+        found: &mut dyn FnMut(PageId, &PageBytes),
+    ) -> Result<()> {
+        (self.goal, self.unsaved) = (header.goal, true);
+        if header.checkpointed {
+            self.storage.space.release();
+            self.checkpointing = Checkpointing::Idle;
+        }
+        if let Checkpointing::Writing(writer) = &mut self.checkpointing
+            && writer.write_share(batch.kinds.len() as u32, &mut self.storage.vault)?
+        {
+            sync_for_checkpoint(&mut self.storage)?;
+            self.checkpointing = Checkpointing::Written(writer.checkpoint);
+        }
+
+        let mut overwritten = Vec::new();
+        self.scheme.exchange(&batch.accesses(), &mut self.storage, &mut |index, page| {
+            match batch.kinds[index] {
+                Kind::Read => found(batch.page_id(index), page),
+                Kind::Write if index >= batch.mark as usize => {
+                    overwritten.push((batch.page_id(index), Arc::new(*page)));
+                }
+                _ => {}
+            }
+        })?;
+        if header.restarted {
+            self.staging.abandon();
+        }
+        self.staging.apply(batch, header.goal.capacity, overwritten);
+
+        if matches!(self.checkpointing, Checkpointing::Idle) && self.scheme.at_rest() {
+            self.checkpointing = Checkpointing::Writing(Box::new(self.start_checkpoint()?));
+        }
+        self.scheme.evict(&mut self.storage)
+    }
+
+    fn start_checkpoint(&mut self) -> Result<Writer> {
+        let snapshot = self.scheme.snapshot(&mut self.storage)?;
+        Writer::start(self.head.ticks, self.goal, snapshot, &self.staging, &mut self.storage)
+    }
+}
+
+/// Buckets need no sync until a checkpoint names them: before that, replay writes them again.
+fn sync_for_checkpoint(storage: &mut Storage) -> Result<()> {
+    if !planted::has(Bug::SkipBucketSync) {
+        storage.vault.sync(Area::Inner)?;
+        storage.vault.sync(Area::Leaves)?;
+    }
+    storage.vault.sync(Area::Checkpoints)
+}
+
+fn encode(value: &impl BorshSerialize) -> Result<Vec<u8>> {
+    borsh::to_vec(value).map_err(|_| Error::Internal("encoding failed"))
+}
+
+/// Only ever given authenticated or trusted bytes.
+fn decode<T: BorshDeserialize>(bytes: &mut &[u8]) -> Result<T> {
+    T::deserialize(bytes).map_err(|_| Error::Internal("stored metadata cannot be decoded"))
+}

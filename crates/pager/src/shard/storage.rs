@@ -1,0 +1,64 @@
+//! Keeps the ORAM's buckets as sealed objects.
+
+use deadpan_oram::{BucketId, BucketKind, Buckets, Span};
+use deadpan_store::{Area, Error, Fetch, Object, Pointer, Result, Slot, Vault};
+use foldhash::HashMap;
+
+use super::space::Space;
+
+const UNKNOWN_BUCKET: Error = Error::Internal("the ORAM named an unknown bucket");
+
+pub(super) struct Storage {
+    pub vault: Vault,
+    pub space: Space,
+    buckets: HashMap<BucketId, Object>,
+}
+
+impl Storage {
+    pub fn new(vault: Vault, space: Space, pointers: &[(BucketId, Pointer)]) -> Result<Storage> {
+        let opened = pointers.iter().map(|(id, pointer)| Ok((*id, vault.open(*pointer)?)));
+        let buckets = opened.collect::<Result<_>>()?;
+        Ok(Storage { vault, space, buckets })
+    }
+
+    /// In a fixed order.
+    pub fn pointers(&self) -> Vec<(BucketId, Pointer)> {
+        let mut pointers: Vec<_> = self.buckets.iter().map(|(id, o)| (*id, o.pointer())).collect();
+        pointers.sort_unstable_by_key(|(id, _)| *id);
+        pointers
+    }
+}
+
+impl Buckets for Storage {
+    fn create(&mut self, bucket: BucketId, kind: BucketKind, slots: u32) -> Result<()> {
+        let area = match kind {
+            BucketKind::Inner => Area::Inner,
+            BucketKind::Leaf => Area::Leaves,
+        };
+        self.buckets.insert(bucket, self.vault.create(self.space.allocate(area, slots))?);
+        Ok(())
+    }
+
+    fn append(&mut self, bucket: BucketId, slots: &mut [Slot]) -> Result<()> {
+        self.vault.append(self.buckets.get_mut(&bucket).ok_or(UNKNOWN_BUCKET)?, slots)
+    }
+
+    fn fetch(&mut self, groups: &mut [(&[Span], &mut [Slot])]) -> Result<()> {
+        let mut fetches = Vec::with_capacity(groups.iter().map(|(spans, _)| spans.len()).sum());
+        for (spans, buffer) in groups {
+            for span in *spans {
+                let object = self.buckets.get(&span.bucket).ok_or(UNKNOWN_BUCKET)?;
+                let into = buffer.split_off_mut(..span.count as usize);
+                let into = into.ok_or(Error::Internal("a read does not fit its buffer"))?;
+                fetches.push(Fetch { object, first: span.first, into });
+            }
+        }
+        self.vault.fetch(&mut fetches)
+    }
+
+    fn retire(&mut self, bucket: BucketId) {
+        if let Some(object) = self.buckets.remove(&bucket) {
+            self.space.retire(object.pointer().extent);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The one small trusted value that says which state of the store is the newest.
+
+use std::{
+    fs::File,
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+};
+
+use aws_lc_rs::digest::{SHA256, SHA256_OUTPUT_LEN, digest};
+
+use crate::{Error, Result, error::failed, files};
+
+pub trait Anchor: Send {
+    /// The value last saved. Must be called before the first [`Anchor::save`].
+    fn load(&mut self) -> Result<Option<Vec<u8>>>;
+
+    /// Replaces the value, atomically and durably.
+    fn save(&mut self, value: &[u8]) -> Result<()>;
+}
+
+const BLOCK: usize = 4096;
+/// The checksummed part of a block.
+const BODY: usize = 448;
+
+/// Two blocks written in turn, so that a torn write leaves the value before it.
+pub struct AnchorFile {
+    path: PathBuf,
+    file: Option<File>,
+    sequence: u64,
+    _lock: File,
+}
+
+impl AnchorFile {
+    /// Creates the state folder if it is missing, and holds it against other processes.
+    pub fn open(state: &Path) -> Result<AnchorFile> {
+        let _lock = files::lock_folder(state, "state folder")?;
+        Ok(AnchorFile { path: state.join("anchor"), file: None, sequence: 0, _lock })
+    }
+}
+
+impl Anchor for AnchorFile {
+    fn load(&mut self) -> Result<Option<Vec<u8>>> {
+        if !self.path.try_exists().map_err(failed("look for", &self.path))? {
+            return Ok(None);
+        }
+        let mut blocks = [0; 2 * BLOCK];
+        let mut read = || {
+            let file = File::options().read(true).write(true).open(&self.path)?;
+            file.read_exact_at(&mut blocks, 0)?;
+            // A killed process may have left its last value unsynced, and we are about to act on it.
+            file.sync_data()?;
+            Ok(file)
+        };
+        self.file = Some(read().map_err(failed("read the anchor", &self.path))?);
+        let (sequence, value) = blocks.chunks(BLOCK).filter_map(decode).max().ok_or_else(|| {
+            Error::Setup(format!("the anchor {} is damaged; restore it", self.path.display()))
+        })?;
+        self.sequence = sequence;
+        Ok(Some(value))
+    }
+
+    fn save(&mut self, value: &[u8]) -> Result<()> {
+        let Some(file) = &self.file else {
+            files::create_whole(&self.path, &[encode(0, value)?, [0; BLOCK]].concat())?;
+            return self.load().map(drop);
+        };
+        self.sequence += 1;
+        file.write_all_at(&encode(self.sequence, value)?, self.sequence % 2 * BLOCK as u64)
+            .and_then(|()| file.sync_data())
+            .map_err(failed("write the anchor", &self.path))
+    }
+}
+
+fn encode(sequence: u64, value: &[u8]) -> Result<[u8; BLOCK]> {
+    let mut block = [0; BLOCK];
+    let (body, rest) = block.split_at_mut(BODY);
+    borsh::to_writer(&mut *body, &(sequence, value))
+        .map_err(|_| Error::Internal("the anchor's value is too long"))?;
+    rest[..SHA256_OUTPUT_LEN].copy_from_slice(digest(&SHA256, body).as_ref());
+    Ok(block)
+}
+
+fn decode(block: &[u8]) -> Option<(u64, Vec<u8>)> {
+    let (mut body, rest) = block.split_at(BODY);
+    let whole = rest.starts_with(digest(&SHA256, body).as_ref());
+    whole.then(|| borsh::BorshDeserialize::deserialize(&mut body).ok())?
+}

@@ -1,0 +1,142 @@
+//! A store in a local folder: one file for each area, held by `flock`.
+
+use std::{
+    fs::{self, File},
+    io,
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+    sync::mpsc::{SyncSender, sync_channel},
+    thread,
+};
+
+use crate::{Area, Error, Read, Result, Store, error::failed, files};
+
+/// Unsynced bytes after which a file starts to be flushed in the background, so that the sync
+/// before a checkpoint finds little left to do.
+const FLUSH_EVERY: usize = 16 << 20;
+
+pub struct Directory {
+    path: PathBuf,
+    files: [Option<AreaFile>; Area::ALL.len()],
+    flusher: SyncSender<PathBuf>,
+    _lock: File,
+}
+
+struct AreaFile {
+    file: File,
+    path: PathBuf,
+    unflushed: usize,
+}
+
+impl Directory {
+    pub fn open(path: &Path) -> Result<Directory> {
+        let _lock = files::lock_folder(path, "store")?;
+        let (flusher, requests) = sync_channel::<PathBuf>(2);
+        // It syncs through descriptors of its own, so a failure is reported to `Store::sync` too.
+        let flush = move || {
+            for path in requests {
+                let _ = File::open(path).and_then(|file| file.sync_data());
+            }
+        };
+        let spawned = thread::Builder::new().name("flush".into()).spawn(flush);
+        spawned.map_err(failed("start a thread for", path))?;
+        Ok(Directory { path: path.to_owned(), files: Default::default(), flusher, _lock })
+    }
+
+    fn file(&mut self, area: Area, create: bool) -> Result<&mut AreaFile> {
+        let entry = &mut self.files[area as usize];
+        if let Some(file) = entry {
+            return Ok(file);
+        }
+        let path = self.path.join(area.name());
+        let opened = File::options().read(true).write(true).create(create).open(&path);
+        let file = opened.map_err(missing_or_failed("open", &path))?;
+        files::sync_parent(&path)?;
+        cache::expect_scattered_reads(&file);
+        Ok(entry.insert(AreaFile { file, path, unflushed: 0 }))
+    }
+}
+
+impl Store for Directory {
+    fn read(&mut self, reads: &mut [Read<'_>]) -> Result<()> {
+        // The first pass starts the disk on everything that is not cached, so the waits overlap.
+        let mut slow = Vec::new();
+        for read in reads {
+            if !cache::read_or_prefetch(&self.file(read.area, false)?.file, read) {
+                slow.push(read);
+            }
+        }
+        for read in slow {
+            let AreaFile { file, path, .. } = self.file(read.area, false)?;
+            file.read_exact_at(read.into, read.offset).map_err(missing_or_failed("read", path))?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
+        let AreaFile { file, path, unflushed } = self.file(area, true)?;
+        file.write_all_at(bytes, offset).map_err(failed("write", path))?;
+        *unflushed += bytes.len();
+        if *unflushed >= FLUSH_EVERY {
+            *unflushed = 0;
+            let path = path.clone();
+            // A busy flusher will get to these bytes on its next round.
+            let _ = self.flusher.try_send(path);
+        }
+        Ok(())
+    }
+
+    fn sync(&mut self, area: Area) -> Result<()> {
+        let AreaFile { file, path, unflushed } = self.file(area, false)?;
+        *unflushed = 0;
+        file.sync_data().map_err(failed("sync", path))
+    }
+
+    fn holds_data(&mut self) -> Result<bool> {
+        for entry in fs::read_dir(&self.path).map_err(failed("list", &self.path))? {
+            let name = entry.map_err(failed("list", &self.path))?.file_name();
+            if name != Area::Label.name() && name != "lost+found" {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+fn missing_or_failed<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> Error + 'a {
+    move |cause| match cause.kind() {
+        io::ErrorKind::NotFound => Error::Corrupt(format!("{} is missing", path.display())),
+        io::ErrorKind::UnexpectedEof => Error::Corrupt(format!("{} is too short", path.display())),
+        _ => failed(action, path)(cause),
+    }
+}
+
+/// Hints to the kernel's page cache. They change speed only.
+#[cfg(target_os = "linux")]
+mod cache {
+    use std::{fs::File, io::IoSliceMut};
+
+    use rustix::{
+        fs::{Advice, fadvise},
+        io::{ReadWriteFlags, preadv2},
+    };
+
+    pub fn expect_scattered_reads(file: &File) {
+        let _ = fadvise(file, 0, None, Advice::Random);
+    }
+
+    pub fn read_or_prefetch(file: &File, read: &mut crate::Read<'_>) -> bool {
+        let wanted = read.into.len();
+        let buffers = &mut [IoSliceMut::new(read.into)];
+        preadv2(file, buffers, read.offset, ReadWriteFlags::NOWAIT) == Ok(wanted)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod cache {
+    pub fn expect_scattered_reads(_: &std::fs::File) {}
+
+    pub fn read_or_prefetch(_: &std::fs::File, _: &mut crate::Read<'_>) -> bool {
+        false
+    }
+}

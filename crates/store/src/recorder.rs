@@ -1,0 +1,65 @@
+//! Writes down what a store sees, for leak tests and benchmarks.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::{Area, Read, Result, Store};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    Read,
+    Write,
+    Sync,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub operation: Operation,
+    pub area: Area,
+    pub offset: u64,
+    pub length: usize,
+}
+
+/// The requests seen so far. Clones share them.
+#[derive(Clone, Default)]
+pub struct Trace(Arc<Mutex<Vec<Request>>>);
+
+impl Trace {
+    /// Removes and returns the requests, oldest first.
+    pub fn take(&self) -> Vec<Request> {
+        std::mem::take(&mut self.0.lock())
+    }
+
+    fn note(&self, operation: Operation, area: Area, offset: u64, length: usize) {
+        self.0.lock().push(Request { operation, area, offset, length });
+    }
+}
+
+pub struct Recorder<S> {
+    pub store: S,
+    pub trace: Trace,
+}
+
+impl<S: Store> Store for Recorder<S> {
+    fn read(&mut self, reads: &mut [Read<'_>]) -> Result<()> {
+        for read in reads.iter() {
+            self.trace.note(Operation::Read, read.area, read.offset, read.into.len());
+        }
+        self.store.read(reads)
+    }
+
+    fn write(&mut self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.trace.note(Operation::Write, area, offset, bytes.len());
+        self.store.write(area, offset, bytes)
+    }
+
+    fn sync(&mut self, area: Area) -> Result<()> {
+        self.trace.note(Operation::Sync, area, 0, 0);
+        self.store.sync(area)
+    }
+
+    fn holds_data(&mut self) -> Result<bool> {
+        self.store.holds_data()
+    }
+}

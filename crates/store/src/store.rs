@@ -1,0 +1,81 @@
+//! What an untrusted store must do, and how its contents are addressed.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+
+use crate::Result;
+
+/// The unit of sealing and of reading, in bytes.
+pub const SLOT: usize = 1024;
+/// The plaintext bytes of a slot. The rest is its authentication tag.
+pub const PAYLOAD: usize = SLOT - 16;
+/// Slots in the unit of writing, 4 KiB, so that a torn write harms no neighbour.
+pub const BLOCK_SLOTS: u32 = 4;
+
+pub type Slot = [u8; SLOT];
+
+/// A separately addressed part of the store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(BorshSerialize, BorshDeserialize)]
+pub enum Area {
+    /// Marks the store as one database's while that is being created.
+    Label,
+    Log,
+    Checkpoints,
+    /// The buckets of the ORAM's inner levels.
+    Inner,
+    Leaves,
+}
+
+impl Area {
+    pub const ALL: [Area; 5] =
+        [Area::Label, Area::Log, Area::Checkpoints, Area::Inner, Area::Leaves];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Area::Label => "label",
+            Area::Log => "log",
+            Area::Checkpoints => "checkpoints",
+            Area::Inner => "inner",
+            Area::Leaves => "leaves",
+        }
+    }
+}
+
+/// A run of whole blocks in one area.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct Extent {
+    pub area: Area,
+    pub start: u32,
+    pub blocks: u32,
+}
+
+impl Extent {
+    pub fn slots(&self) -> u32 {
+        self.blocks * BLOCK_SLOTS
+    }
+
+    /// The byte offset, in the area, of one of this extent's slots.
+    pub fn offset_of(&self, slot: u32) -> u64 {
+        (u64::from(self.start) * u64::from(BLOCK_SLOTS) + u64::from(slot)) * SLOT as u64
+    }
+}
+
+pub struct Read<'a> {
+    pub area: Area,
+    pub offset: u64,
+    pub into: &'a mut [u8],
+}
+
+/// Storage that sees only sealed bytes and is believed about nothing.
+pub trait Store: Send {
+    /// Fills every buffer. Data that is not there is [`Corrupt`](crate::Error::Corrupt).
+    fn read(&mut self, reads: &mut [Read<'_>]) -> Result<()>;
+
+    /// Writes whole blocks. They can be read at once, and are durable after [`Store::sync`].
+    fn write(&mut self, area: Area, offset: u64, bytes: &[u8]) -> Result<()>;
+
+    fn sync(&mut self, area: Area) -> Result<()>;
+
+    /// Whether there is anything here but a label.
+    fn holds_data(&mut self) -> Result<bool>;
+}
