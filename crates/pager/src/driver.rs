@@ -12,7 +12,7 @@ use std::{
 
 use deadpan_store::{Error, Result};
 
-use crate::{Gear, Gearbox, Pace, Pager, Ticker};
+use crate::{Gear, Gearbox, Pager, Ticker};
 
 /// Closes the database when dropped.
 pub struct Driver {
@@ -21,9 +21,9 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn spawn(ticker: Ticker, pace: Pace) -> Result<Driver> {
+    pub fn spawn(ticker: Ticker) -> Result<Driver> {
         let pager = ticker.pager().clone();
-        let thread = thread::Builder::new().name("tick".into()).spawn(move || drive(ticker, pace));
+        let thread = thread::Builder::new().name("tick".into()).spawn(move || drive(ticker));
         let thread = thread.map_err(|cause| Error::Io(format!("cannot start a thread: {cause}")))?;
         Ok(Driver { pager, thread: Some(thread) })
     }
@@ -43,9 +43,9 @@ impl Drop for Driver {
     }
 }
 
-fn drive(mut ticker: Ticker, pace: Pace) -> Result<()> {
+fn drive(mut ticker: Ticker) -> Result<()> {
     claim_punctuality();
-    let mut gearbox = Gearbox::new(pace);
+    let mut gearbox = Gearbox::new(ticker.pace());
     let origin = Instant::now();
     let mut start = origin;
     while !ticker.pager().is_drained() {

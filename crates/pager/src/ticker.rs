@@ -17,20 +17,33 @@ pub struct Settings {
     pub pace: Pace,
 }
 
+impl Settings {
+    /// Finds mistakes before anything is created.
+    pub fn check(self) -> Result<()> {
+        self.budget().map(drop)
+    }
+
+    /// With the capacity to reserve, in pages.
+    fn budget(self) -> Result<(Budget, u32)> {
+        self.pace.check()?;
+        let budget = Budget::new(self.memory, self.pace.top_gear().batch)?;
+        Ok((budget, budget.reserve(self.capacity.div_ceil(PAGE as u64))?))
+    }
+}
+
 /// Dropping it stops service, as a crash would.
 pub struct Ticker {
     pager: Pager,
     shard: Shard,
     budget: Budget,
+    pace: Pace,
     batch: Batch,
 }
 
 impl Ticker {
     /// Creates the database, or recovers it.
     pub fn open(devices: Devices, settings: Settings) -> Result<Ticker> {
-        settings.pace.check()?;
-        let budget = Budget::new(settings.memory, settings.pace.top_gear().batch)?;
-        let reserved = budget.reserve(settings.capacity.div_ceil(PAGE as u64))?;
+        let (budget, reserved) = settings.budget()?;
         let shard = Shard::open(devices, budget.goal(reserved))?;
         let capacity = budget.reserve(shard.capacity().max(reserved).into())?;
         let pager = Pager::new(budget, capacity, &shard.committed_pages());
@@ -39,12 +52,16 @@ impl Ticker {
         if !pages.is_empty() {
             pager.commit(Commit { pages, ..Commit::default() })?;
         }
-        Ok(Ticker { pager, shard, budget, batch: Batch::default() })
+        Ok(Ticker { pager, shard, budget, pace: settings.pace, batch: Batch::default() })
     }
 
     pub fn pager(&self) -> &Pager {
         &self.pager
     }
+
+    pub fn pace(&self) -> Pace {
+ self.pace
+}
 
     /// What a tick in the top gear costs at the database's present size.
     pub fn cost(&self) -> Cost {

@@ -52,7 +52,9 @@ impl Allocator {
         }
         loop {
             if let Some(runs) = self.find(count, count.div_ceil(max_runs)) {
-                runs.iter().for_each(|run| drop(self.free.remove_range(run.clone())));
+                for run in &runs {
+ self.free.remove_range(run.clone());
+}
                 return Ok(runs);
             }
             let capacity = self.budget.capacity_for(u64::from(self.capacity) + 1).ok_or(Full)?;

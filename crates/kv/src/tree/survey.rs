@@ -1,0 +1,111 @@
+//! Learns about leaves from inner nodes alone, so that they can be fetched in one batch or not
+//! at all.
+
+use deadpan_pager::{Page, PageId, PageSet};
+
+use super::{Node, Reader, overflow};
+use crate::{Direction, Result, keys::Interval};
+
+/// A guess at the least fan-out, which only limits how many inner nodes are read early.
+const FAN_OUT_BITS: usize = 4;
+
+/// The next leaves of a scan, in its order.
+pub(crate) struct Itinerary {
+    /// The index of each leaf's interval, and its page. Empty if the root is the only leaf.
+    pub leaves: Vec<(usize, PageId)>,
+    /// How many intervals end within these leaves.
+    pub finished: usize,
+    /// Where the next interval continues, if these leaves began it.
+    pub resume: Option<Vec<u8>>,
+}
+
+/// Lists about `limit` leaves under an inner `root`, for intervals that are not empty.
+pub(crate) async fn itinerary(
+    reader: &Reader<'_>,
+    root: &Page,
+    intervals: &[Interval],
+    direction: Direction,
+    limit: usize,
+) -> Result<Itinerary> {
+    let count = intervals.len().min(limit);
+    let mut plan = Itinerary { leaves: Vec::new(), finished: count, resume: None };
+    let mut frontier: Vec<(usize, Page)> = (0..count).map(|index| (index, root.clone())).collect();
+    for height in (0..Node::of(root).height).rev() {
+        let per_interval = (limit >> (FAN_OUT_BITS * height).min(32)) + usize::from(height > 0);
+        let (mut children, mut taken) = (Vec::<(usize, PageId)>::new(), 0);
+        'level: for (index, page) in &frontier {
+            if children.last().is_some_and(|(last, _)| last != index) {
+                taken = 0;
+                if children.len() >= limit {
+                    (plan.finished, plan.resume) = (*index, None);
+                    break;
+                }
+            }
+            let (node, Interval { start, end }) = (Node::of(page), &intervals[*index]);
+            let low = node.route(start);
+            let high = end.as_ref().map_or(node.len, |end| node.lower_bound(end)).max(low + 1);
+            for step in 0..high - low {
+                let (slot, boundary) = match direction {
+                    Direction::Forward => (low + step, low + step),
+                    Direction::Backward => (high - 1 - step, high - step),
+                };
+                // Only between two children of one node is the boundary key at hand.
+                if step > 0 && (taken >= per_interval || children.len() >= limit) {
+                    (plan.finished, plan.resume) = (*index, Some(node.key(boundary)));
+                    break 'level;
+                }
+                children.push((*index, node.child(slot)));
+                taken += 1;
+            }
+        }
+        if height == 0 {
+            plan.leaves = children;
+        } else {
+            let (indexes, ids): (Vec<usize>, _) = children.into_iter().unzip();
+            let pages = reader.pages(ids, Node::keep(height)).await?;
+            frontier = indexes.into_iter().zip(pages).collect();
+        }
+    }
+    Ok(plan)
+}
+
+/// Every page below `root`. Reads only the leaves that point to overflow pages.
+pub(crate) async fn all_pages(reader: &Reader<'_>, root: &Page) -> Result<PageSet> {
+    let (mut pages, mut unread) = (PageSet::new(), Vec::new());
+    let mut note = |page: &Page, unread: &mut Vec<PageId>| {
+        let node = Node::of(page);
+        for index in 0..node.len {
+            let value = node.cell(index).1;
+            if node.height == 0 {
+                overflow::collect_pages(value, &mut pages);
+                continue;
+            }
+            pages.insert(node.child(index));
+            if node.height > 1 || value.overflows {
+                unread.push(node.child(index));
+            }
+        }
+    };
+    note(root, &mut unread);
+    while !unread.is_empty() {
+        let count = unread.len();
+        let mut level = reader.stream(std::mem::take(&mut unread));
+        for _ in 0..count {
+            note(&level.next(reader).await?, &mut unread);
+        }
+    }
+    Ok(pages)
+}
+
+/// The number of keys, if every node were as full as those on one path down the middle.
+pub(crate) async fn estimate(reader: &Reader<'_>, mut page: Page) -> Result<u64> {
+    let mut keys = 1u64;
+    loop {
+        let node = Node::of(&page);
+        keys = keys.saturating_mul(node.len as u64);
+        if node.height == 0 {
+            return Ok(keys);
+        }
+        page = reader.page(node.child((node.len - 1) / 2), Node::keep(node.height - 1)).await?;
+    }
+}

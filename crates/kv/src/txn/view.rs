@@ -1,0 +1,158 @@
+//! An unchanging picture of the database, and point reads of it.
+
+use std::sync::Arc;
+
+use deadpan_pager::{Keep, Page};
+
+use super::{
+    Cursor, Inner, Isolation,
+    draft::{Buffer, Draft},
+};
+use crate::{
+    Columns, Direction, Entries, Error, KeyRange, Result, Tree,
+    keys::Interval,
+    shared::{Reach, Snapshot},
+    tree::{Node, Reader, Value, descend::descend, survey},
+};
+
+/// A snapshot with a transaction's own writes over it. Cheap to clone.
+#[derive(Clone)]
+pub struct View {
+    pub(super) txn: Arc<Inner>,
+    snapshot: Arc<Snapshot>,
+    draft: Arc<Draft>,
+    /// Only `Serializable` records its reads.
+    isolation: Isolation,
+}
+
+impl View {
+    pub(super) fn new(
+        txn: Arc<Inner>,
+        snapshot: Arc<Snapshot>,
+        draft: Arc<Draft>,
+        isolation: Isolation,
+    ) -> View {
+        View { txn, snapshot, draft, isolation }
+    }
+
+    /// Equal for views that see the same catalog. `None` once this transaction has changed it.
+    pub fn catalog_version(&self) -> Option<u64> {
+        (!self.draft.trees.contains_key(&Tree::CATALOG)).then_some(self.snapshot.catalog.0)
+    }
+
+    /// The same picture, with its reads left out of validation.
+    pub fn untracked(&self) -> View {
+        View { isolation: Isolation::ReadCommitted, ..self.clone() }
+    }
+
+    /// The keys that exist, in request order. They are fetched together: a tick for each level of
+    /// the tree that is not cached.
+    pub async fn get<K: AsRef<[u8]> + Sync>(
+        &self,
+        tree: Tree,
+        keys: &[K],
+        columns: Columns,
+    ) -> Result<Entries> {
+        let mut entries = Entries::default();
+        let mut found = |index: usize, value: Value<&[u8]>| {
+            entries.push(index, [keys[index].as_ref(), &[]], value);
+        };
+        let reader = self.look_up(tree, keys, &mut found).await?;
+        entries.resolve(&reader).await?;
+        entries.sort_by_source();
+        self.note(tree, keys.iter().map(|key| Interval::point(key.as_ref())), columns);
+        Ok(entries)
+    }
+
+    /// Reads the ranges one after another, each in `direction`, fetching ahead across all of them.
+    pub fn scan(
+        &self,
+        tree: Tree,
+        ranges: Vec<KeyRange>,
+        direction: Direction,
+        columns: Columns,
+    ) -> Cursor {
+        Cursor::new(self.clone(), tree, ranges, direction, columns)
+    }
+
+    /// A rough count of keys, from one descent. Not recorded as a read.
+    pub async fn estimate(&self, tree: Tree) -> Result<u64> {
+        let untracked = self.untracked();
+        let (reader, root) = untracked.root(tree).await?;
+        let buffered = self.buffer(tree).map_or(0, Buffer::len) as u64;
+        Ok(survey::estimate(&reader, root).await?.saturating_add(buffered))
+    }
+
+    /// Gives `found` the index and stored value of each key that exists, in any order.
+    pub(super) async fn look_up<K: AsRef<[u8]> + Sync>(
+        &self,
+        tree: Tree,
+        keys: &[K],
+        found: &mut (dyn FnMut(usize, Value<&[u8]>) + Send),
+    ) -> Result<Reader<'_>> {
+        struct Probe<'k>(&'k [u8], usize);
+        impl AsRef<[u8]> for Probe<'_> {
+            fn as_ref(&self) -> &[u8] {
+                self.0
+            }
+        }
+
+        let buffer = self.buffer(tree);
+        let mut probes = Vec::with_capacity(keys.len());
+        for (index, key) in keys.iter().map(AsRef::as_ref).enumerate() {
+            match buffer.and_then(|buffer| buffer.get(key)) {
+                Some(own) => own.value.iter().for_each(|value| found(index, value.borrowed())),
+                None => probes.push(Probe(key, index)),
+            }
+        }
+        probes.sort_unstable_by_key(|probe| probe.0);
+
+        let (reader, root) = self.root(tree).await?;
+        let mut rest = probes.as_slice();
+        while !rest.is_empty() {
+            let window = if rest.len() > 8 { reader.db.window() } else { 8 };
+            let descent = descend(&reader, (tree.root, root.clone()), rest, window).await?;
+            for leaf in descent.leaves() {
+                let node = Node::of(&leaf.page);
+                for Probe(key, index) in &rest[leaf.keys.clone()] {
+                    match node.search(key) {
+                        Ok(at) => found(*index, node.cell(at).1),
+                        Err(at) if at == node.len => break,
+                        Err(_) => {}
+                    }
+                }
+            }
+            rest = &rest[descent.covered()..];
+        }
+        Ok(reader)
+    }
+
+    pub(super) fn buffer(&self, tree: Tree) -> Option<&Buffer> {
+        self.draft.trees.get(&tree).map(|draft| &draft.buffer).filter(|buffer| !buffer.is_empty())
+    }
+
+    /// The tree's root, and a reader for the pages under it.
+    pub(super) async fn root(&self, tree: Tree) -> Result<(Reader<'_>, Page)> {
+        let Some(fork) = self.draft.trees.get(&tree).and_then(|draft| draft.fork.as_ref()) else {
+            let reader = self.txn.reader(self.snapshot.time);
+            let root = reader.page(tree.root, Keep::Longer).await?;
+            return Ok((reader, root));
+        };
+        // A fork holds all commits before it, so this level cannot read it if it missed one.
+        if self.isolation == Isolation::RepeatableRead && fork.replaces.is_some() {
+            let changes = &self.txn.db.core.lock().changes;
+            if changes.table_since(tree.table, Reach::SomeRows, self.snapshot.time) {
+                return Err(Error::Serialization);
+            }
+        }
+        Ok((self.txn.reader(fork.base.time), fork.root.clone()))
+    }
+
+    /// Records reads, for a serializable transaction.
+    pub(super) fn note(&self, tree: Tree, reads: impl Iterator<Item = Interval>, columns: Columns) {
+        if self.isolation == Isolation::Serializable {
+            let mut state = self.txn.state.lock();
+            reads.for_each(|interval| state.reads.note(tree, interval, columns, &self.snapshot));
+        }
+    }
+}
