@@ -61,7 +61,10 @@ impl KeyRange {
             end[last] += 1;
             Bytes::from(end)
         });
-        KeyRange { start: Bound::Included(prefix), end: end.map_or(Bound::Unbounded, Bound::Excluded) }
+        KeyRange {
+            start: Bound::Included(prefix),
+            end: end.map_or(Bound::Unbounded, Bound::Excluded),
+        }
     }
 }
 
@@ -87,7 +90,10 @@ impl Interval {
     }
 
     pub fn bounds(&self) -> (Bound<&[u8]>, Bound<&[u8]>) {
-        (Bound::Included(&self.start), self.end.as_deref().map_or(Bound::Unbounded, Bound::Excluded))
+        (
+            Bound::Included(&self.start),
+            self.end.as_deref().map_or(Bound::Unbounded, Bound::Excluded),
+        )
     }
 
     /// Drops the part that a scan meets before `boundary`.

@@ -85,6 +85,11 @@ impl Kv {
         self.pager().wake();
     }
 
+    /// How many transactions have committed changes since the database was opened.
+    pub fn commits(&self) -> u64 {
+        self.db.now()
+    }
+
     pub fn pace(&self) -> Pace {
         self.pace
     }

@@ -24,7 +24,8 @@ impl Driver {
     pub fn spawn(ticker: Ticker) -> Result<Driver> {
         let pager = ticker.pager().clone();
         let thread = thread::Builder::new().name("tick".into()).spawn(move || drive(ticker));
-        let thread = thread.map_err(|cause| Error::Io(format!("cannot start a thread: {cause}")))?;
+        let thread =
+            thread.map_err(|cause| Error::Io(format!("cannot start a thread: {cause}")))?;
         Ok(Driver { pager, thread: Some(thread) })
     }
 

@@ -60,8 +60,8 @@ impl Ticker {
     }
 
     pub fn pace(&self) -> Pace {
- self.pace
-}
+        self.pace
+    }
 
     /// What a tick in the top gear costs at the database's present size.
     pub fn cost(&self) -> Cost {
@@ -76,7 +76,8 @@ impl Ticker {
         let mut fetched = Vec::new();
         let outcome = self.shard.plan(&self.batch, goal).and_then(|planned| {
             on_time();
-            self.shard.run(planned, &self.batch, &mut |id, page| fetched.push((id, Page::new(page))))
+            self.shard
+                .run(planned, &self.batch, &mut |id, page| fetched.push((id, Page::new(page))))
         });
         match &outcome {
             Ok(()) => self.pager.finish(fetched),

@@ -12,6 +12,8 @@ pub enum Bug {
     TopAsCache,
     /// Replay draws new coins instead of the logged ones, and does not check its digest.
     ReplayWithOtherDummies,
+    /// An object's salt is always the same, so its key depends on its place alone.
+    ConstantSalt,
     /// A record is anchored without being synced.
     SkipLogSync,
     /// A checkpoint is anchored without its buckets being synced.

@@ -1,9 +1,6 @@
 //! A store, an anchor and entropy in memory, which fail on request and replay from a seed.
 
-use std::{
-    collections::BTreeMap,
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::Mutex;
 use rand::{RngExt, SeedableRng};

@@ -14,8 +14,9 @@ pub const BLOCK_SLOTS: u32 = 4;
 pub type Slot = [u8; SLOT];
 
 /// A separately addressed part of the store.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[derive(BorshSerialize, BorshDeserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize,
+)]
 pub enum Area {
     /// Marks the store as one database's while that is being created.
     Label,

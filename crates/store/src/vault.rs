@@ -14,6 +14,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::{
     Area, BLOCK_SLOTS, Entropy, Error, Extent, MasterKey, PAYLOAD, Read, Result, Seed, Slot, Store,
+    planted::{self, Bug},
 };
 
 /// All that trusted metadata must remember to read an object, and to know it for the right one.
@@ -70,7 +71,8 @@ impl Vault {
 
     /// A new, unwritten object with a key that has never been used.
     pub fn create(&mut self, extent: Extent) -> Result<Object> {
-        let salt = self.entropy.draw()?;
+        let salt =
+            if planted::has(Bug::ConstantSalt) { Seed::default() } else { self.entropy.draw()? };
         Ok(Object { written: 0, ..self.open(Pointer { extent, salt })? })
     }
 

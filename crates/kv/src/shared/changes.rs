@@ -95,7 +95,9 @@ impl Changes {
     fn forget_oldest(&mut self) -> Option<(Time, Tree)> {
         let (time, tree, key) = self.order.pop_front()?;
         self.bytes -= ENTRY_BYTES + key.len();
-        if let std::collections::btree_map::Entry::Occupied(mut history) = self.keys.get_mut(&tree)?.entry(key) {
+        if let std::collections::btree_map::Entry::Occupied(mut history) =
+            self.keys.get_mut(&tree)?.entry(key)
+        {
             history.get_mut().pop_front();
             if history.get().is_empty() {
                 history.remove();

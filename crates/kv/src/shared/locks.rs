@@ -42,9 +42,10 @@ impl Lock {
     fn blockers(&self, txn: TxnId, mode: Mode, urgent: bool) -> impl Iterator<Item = TxnId> {
         let clashes = move |other: Mode| mode != Mode::Shared || other != Mode::Shared;
         let overtakes = move |other: Mode| urgent && mode == Mode::Bulk && other == Mode::Shared;
-        let holders = self.holders.iter().filter(move |(holder, held)| {
-            *holder != txn && clashes(*held) && !overtakes(*held)
-        });
+        let holders = self
+            .holders
+            .iter()
+            .filter(move |(holder, held)| *holder != txn && clashes(*held) && !overtakes(*held));
         let skips_queue = urgent || self.holders.iter().any(|(holder, _)| *holder == txn);
         let ahead = self.queue.iter().take_while(move |waiter| !skips_queue && waiter.txn != txn);
         let ahead = ahead.filter(move |waiter| clashes(waiter.mode)).map(|waiter| waiter.txn);
@@ -75,7 +76,13 @@ impl Locks {
     }
 
     /// `None` if the caller must wait; otherwise whether this added a hold to release later.
-    pub fn try_take(&mut self, txn: TxnId, resource: &Resource, mode: Mode, urgent: bool) -> Option<bool> {
+    pub fn try_take(
+        &mut self,
+        txn: TxnId,
+        resource: &Resource,
+        mode: Mode,
+        urgent: bool,
+    ) -> Option<bool> {
         let lock = self.locks.entry(resource.clone()).or_default();
         let urgent = urgent || lock.queue.iter().any(|waiter| waiter.txn == txn && waiter.urgent);
         if !lock.admits(txn, mode, urgent) {
@@ -89,7 +96,14 @@ impl Locks {
     }
 
     /// Joins the queue, or renews the waker. False if waiting would be a deadlock.
-    pub fn wait(&mut self, txn: TxnId, resource: &Resource, mode: Mode, urgent: bool, waker: &Waker) -> bool {
+    pub fn wait(
+        &mut self,
+        txn: TxnId,
+        resource: &Resource,
+        mode: Mode,
+        urgent: bool,
+        waker: &Waker,
+    ) -> bool {
         let lock = self.locks.entry(resource.clone()).or_default();
         match lock.queue.iter_mut().find(|waiter| waiter.txn == txn) {
             Some(waiter) => waiter.waker.clone_from(waker),
@@ -150,7 +164,8 @@ impl Locks {
             let Waiter { txn, mode, urgent, .. } = lock.queue[index];
             for blocker in lock.blockers(txn, mode, urgent) {
                 if blocker == start {
-                    let path = std::iter::successors(Some(next), |at| (*at > 0).then(|| found[*at].1));
+                    let path =
+                        std::iter::successors(Some(next), |at| (*at > 0).then(|| found[*at].1));
                     return Some(path.map(|at| found[at].0).collect());
                 }
                 if self.waiting.contains_key(&blocker) && seen.insert(blocker) {

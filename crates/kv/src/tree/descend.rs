@@ -52,7 +52,8 @@ pub(crate) async fn descend<K: AsRef<[u8]> + Sync>(
             let Range { mut start, end } = visit.keys;
             while start < end && ids.len() < max_leaves {
                 let slot = node.route(keys[start].as_ref());
-                let under = |key: &K| slot + 1 == node.len || node.compare(slot + 1, key.as_ref()).is_gt();
+                let under =
+                    |key: &K| slot + 1 == node.len || node.compare(slot + 1, key.as_ref()).is_gt();
                 let stop = start + 1 + keys[start + 1..end].partition_point(under);
                 ids.push(node.child(slot));
                 steps.push((node.child(slot), parent, slot, start..stop));
@@ -61,7 +62,8 @@ pub(crate) async fn descend<K: AsRef<[u8]> + Sync>(
         }
         let pages = reader.pages(ids, Node::keep(height)).await?;
         let below = steps.into_iter().zip(pages);
-        let below = below.map(|((id, parent, slot, keys), page)| Visit { id, page, parent, slot, keys });
+        let below =
+            below.map(|((id, parent, slot, keys), page)| Visit { id, page, parent, slot, keys });
         levels.push(std::mem::replace(&mut level, below.collect()));
     }
     levels.push(level);

@@ -178,13 +178,15 @@ impl Cells {
             page[at..at + bytes.len()].copy_from_slice(bytes);
             at + bytes.len()
         };
-        let header = [self.height, cells.len(), prefix.len()].map(|word| (word as u16).to_le_bytes());
+        let header =
+            [self.height, cells.len(), prefix.len()].map(|word| (word as u16).to_le_bytes());
         put(0, header.as_flattened());
         let mut ends = put(HEADER, prefix);
         let mut at = ends + 2 * cells.len();
         for index in cells {
             let cell = &self.cells[index];
-            let from = if index < keyed.start { cell.key.end } else { cell.key.start + prefix.len() };
+            let from =
+                if index < keyed.start { cell.key.end } else { cell.key.start + prefix.len() };
             at = match (cell.key.end - from).checked_sub(LONG_SUFFIX) {
                 Some(more) => put(at, &[LONG_SUFFIX as u8, more as u8]),
                 None => put(at, &[(cell.key.end - from) as u8]),

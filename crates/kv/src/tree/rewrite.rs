@@ -79,10 +79,16 @@ pub(crate) fn rewrite(
         let (mut edits_here, mut run_start) = (Vec::new(), None);
         for (position, &(index, edits)) in touched.iter().enumerate() {
             let visit = &level[index];
-            let parent = depth.checked_sub(1).map(|above| Node::of(&levels[above][visit.parent].page));
+            let parent =
+                depth.checked_sub(1).map(|above| Node::of(&levels[above][visit.parent].page));
             if height == 0 {
                 let dropped = &mut rewriter.result.dropped;
-                merge_leaf(Node::of(&visit.page), &changes[visit.keys.clone()], &mut cells, dropped);
+                merge_leaf(
+                    Node::of(&visit.page),
+                    &changes[visit.keys.clone()],
+                    &mut cells,
+                    dropped,
+                );
             } else {
                 let first_key = parent.map(|parent| parent.key(visit.slot)).unwrap_or_default();
                 merge_inner(Node::of(&visit.page), &first_key, edits, &mut cells);
@@ -120,7 +126,8 @@ pub(crate) fn rewrite(
 
 fn is_last_of_level<'a>(levels: &'a [Vec<Visit>], depth: usize, mut visit: &'a Visit) -> bool {
     levels[..depth].iter().rev().all(|above| {
-        let slot = std::mem::replace(&mut visit, &above[visit.parent]).slot;
+        let slot = visit.slot;
+        visit = &above[visit.parent];
         slot + 1 == Node::of(&visit.page).len
     })
 }
@@ -204,7 +211,9 @@ impl Rewriter<'_> {
             let key = match (node.start, cells.height) {
                 (0, _) => &[],
                 // Between leaves, the shortest key that tells them apart will do.
-                (first, 0) => &cells.key(first)[..=common_prefix(cells.key(first - 1), cells.key(first))],
+                (first, 0) => {
+                    &cells.key(first)[..=common_prefix(cells.key(first - 1), cells.key(first))]
+                }
                 (first, _) => cells.key(first),
             };
             let overflows = cells.any_overflows(node.clone());

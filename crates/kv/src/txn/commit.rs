@@ -36,7 +36,10 @@ struct Footprint {
 type InPlace<'a> = (Tree, Vec<Change<'a>>);
 
 enum Attempt {
-    Queued { commit: CommitNumber, tidy: bool },
+    Queued {
+        commit: CommitNumber,
+        tidy: bool,
+    },
     /// Some page is not in the cache.
     Missing,
     /// The changes overwrite more pages than recovery could take back.
@@ -83,8 +86,10 @@ impl Txn {
             let mut state = self.state();
             state.before_statement = Default::default();
             let trees = || state.draft.trees.iter();
-            let forked: Vec<Tree> = trees().filter(|(_, d)| d.fork.is_some()).map(|(t, _)| *t).collect();
-            let keys = trees().filter(|(_, d)| d.fork.is_none()).map(|(t, d)| (*t, d.buffer.clone()));
+            let forked: Vec<Tree> =
+                trees().filter(|(_, d)| d.fork.is_some()).map(|(t, _)| *t).collect();
+            let keys =
+                trees().filter(|(_, d)| d.fork.is_none()).map(|(t, d)| (*t, d.buffer.clone()));
             let bulk = forked.iter().map(|tree| tree.table).collect();
             (Footprint { keys: keys.collect(), bulk }, forked)
         };
@@ -110,7 +115,9 @@ impl Txn {
                     self.spill(tree, true).await?;
                     in_place.retain(|(other, _)| *other != tree);
                 }
-                Attempt::Blocked(table) => self.take(Resource::Table(table), Mode::Shared, true).await?,
+                Attempt::Blocked(table) => {
+                    self.take(Resource::Table(table), Mode::Shared, true).await?
+                }
             }
         }
     }
@@ -132,7 +139,8 @@ impl Txn {
         let mut descents = Vec::with_capacity(in_place.len());
         let mut width = old_pages.len();
         for tree in in_place {
-            let descent = pin!(self.descend(tree, Time::MAX)).poll(&mut Context::from_waker(Waker::noop()));
+            let descent =
+                pin!(self.descend(tree, Time::MAX)).poll(&mut Context::from_waker(Waker::noop()));
             let Poll::Ready(descent) = descent else { return Ok(Attempt::Missing) };
             let descent = descents.push_mut(descent?);
             width += descent.visits().count();
@@ -152,7 +160,8 @@ impl Txn {
             let mut rewritten = rewrite(descent, changes, placement)?;
             rewritten.written.extend(rewritten.root.map(|root| (tree.root, root, Keep::Longer)));
             rewritten.written.sort_unstable_by_key(|(id, _, _)| *id);
-            let written = |id| rewritten.written.binary_search_by_key(&id, |(id, _, _)| *id).is_ok();
+            let written =
+                |id| rewritten.written.binary_search_by_key(&id, |(id, _, _)| *id).is_ok();
             let overwritten = descent.visits().filter(|visit| written(visit.id));
             old_pages.extend(overwritten.map(|visit| (visit.id, visit.page.clone())));
             commit.pages.append(&mut rewritten.written);
@@ -162,7 +171,9 @@ impl Txn {
 
         let core = &mut *db.core.lock();
         let mut tables = in_place.iter().map(|(tree, _)| tree.table);
-        if let Some(table) = tables.find(|t| !core.locks.is_free(id, &Resource::Table(*t), Mode::Shared)) {
+        if let Some(table) =
+            tables.find(|t| !core.locks.is_free(id, &Resource::Table(*t), Mode::Shared))
+        {
             return Ok(Attempt::Blocked(table));
         }
         if !state.reads.hold(&core.changes) && !planted::has(Bug::SkipValidation) {
@@ -180,9 +191,14 @@ impl Txn {
 
         for (tree, buffer) in &footprint.keys {
             core.changes.note_table(tree.table, Reach::SomeRows, time);
-            buffer.iter().for_each(|(key, new)| core.changes.note_key(*tree, key, new.columns, time));
+            buffer
+                .iter()
+                .for_each(|(key, new)| core.changes.note_key(*tree, key, new.columns, time));
         }
-        footprint.bulk.iter().for_each(|table| core.changes.note_table(*table, Reach::AnyRow, time));
+        footprint
+            .bulk
+            .iter()
+            .for_each(|table| core.changes.note_table(*table, Reach::AnyRow, time));
         for (table, _) in state.whole_tables.iter().filter(|(_, mode)| *mode == Mode::Exclusive) {
             core.changes.note_table(*table, Reach::Definition, time);
         }

@@ -1,10 +1,6 @@
 //! Scans ranges of a view, fetching leaves ahead in growing batches.
 
-use std::{
-    cmp::Ordering,
-    collections::VecDeque,
-    sync::atomic::Ordering::Relaxed,
-};
+use std::{cmp::Ordering, collections::VecDeque, sync::atomic::Ordering::Relaxed};
 
 use deadpan_pager::{Keep, Page};
 
@@ -110,12 +106,15 @@ impl Cursor {
         // Once a scan has shown itself to be long, one fetch runs while another is consumed.
         let in_flight = if self.window * ROWS_PER_LEAF > rows { 2 } else { 1 };
         while self.fetching.len() < in_flight && !self.unplanned.is_empty() {
-            let wanted = (rows / ROWS_PER_LEAF).max(rows.min(self.unplanned.len())).max(2 * self.window);
+            let wanted =
+                (rows / ROWS_PER_LEAF).max(rows.min(self.unplanned.len())).max(2 * self.window);
             self.window = if wanted > 8 { wanted.min(reader.db.window()) } else { wanted };
             let intervals = self.unplanned.make_contiguous();
-            let plan = survey::itinerary(reader, root, intervals, self.direction, self.window).await?;
+            let plan =
+                survey::itinerary(reader, root, intervals, self.direction, self.window).await?;
             let ends_range = |(at, (index, _)): (usize, &(usize, _))| {
-                *index < plan.finished && plan.leaves.get(at + 1).is_none_or(|next| next.0 != *index)
+                *index < plan.finished
+                    && plan.leaves.get(at + 1).is_none_or(|next| next.0 != *index)
             };
             let lasts = plan.leaves.iter().enumerate().map(ends_range).collect();
             let ids = plan.leaves.iter().map(|(_, id)| *id).collect();
@@ -166,11 +165,13 @@ impl Stretch<'_> {
         let end = interval.end.as_ref().map_or(leaf.len, |end| leaf.lower_bound(end));
         let mut cells = leaf.lower_bound(&interval.start)..end;
         let mut own = buffer.map(|buffer| buffer.range::<_, [u8]>(interval.bounds()));
-        let mut next_own = || own.as_mut().and_then(|own| if forward { own.next() } else { own.next_back() });
+        let mut next_own =
+            || own.as_mut().and_then(|own| if forward { own.next() } else { own.next_back() });
 
         let (mut buffered, mut passed) = (next_own(), None);
         let used_up = loop {
-            let cell = (!cells.is_empty()).then(|| if forward { cells.start } else { cells.end - 1 });
+            let cell =
+                (!cells.is_empty()).then(|| if forward { cells.start } else { cells.end - 1 });
             let order = match (cell, buffered) {
                 (None, None) => break true,
                 (None, Some(_)) if !self.last => break true,

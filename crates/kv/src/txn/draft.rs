@@ -33,7 +33,9 @@ pub(super) type Buffer = OrdMap<Bytes, Buffered>;
 
 pub(super) fn changes(buffer: &Buffer) -> Vec<Change<'_>> {
     let entries = buffer.iter();
-    entries.map(|(key, new)| Change { key, value: new.value.as_ref().map(Value::borrowed) }).collect()
+    entries
+        .map(|(key, new)| Change { key, value: new.value.as_ref().map(Value::borrowed) })
+        .collect()
 }
 
 /// Whether applying the changes may use the last free pages.
@@ -86,7 +88,9 @@ impl Draft {
             if let Some(old) = draft.buffer.get(&key) {
                 draft.bytes -= size(old);
                 new.columns = new.columns.union(old.columns);
-                old.value.iter().for_each(|v| overflow::collect_pages(v.borrowed(), &mut self.dropped));
+                old.value
+                    .iter()
+                    .for_each(|v| overflow::collect_pages(v.borrowed(), &mut self.dropped));
             }
             draft.buffer.insert(key, new);
         }
@@ -94,7 +98,11 @@ impl Draft {
 
     /// Lends `work` the fresh pages that only this draft can see, and so may change. First frees
     /// those of them that have been dropped.
-    pub fn with_private_pages<T>(&mut self, pager: &Pager, work: impl FnOnce(&mut Unclaimed) -> T) -> T {
+    pub fn with_private_pages<T>(
+        &mut self,
+        pager: &Pager,
+        work: impl FnOnce(&mut Unclaimed) -> T,
+    ) -> T {
         let mut private = Unclaimed::new(pager.clone());
         for layer in self.layers.extract_if(.., |layer| Arc::strong_count(layer) == 1) {
             private.pages |= std::mem::take(&mut layer.lock().pages);

@@ -80,7 +80,8 @@ impl Txn {
     ) -> Result<()> {
         let mut state = self.state();
         let time = self.snapshot(&mut state).time;
-        let own = |key| state.draft.trees.get(&tree).is_some_and(|own| own.buffer.contains_key(key));
+        let own =
+            |key| state.draft.trees.get(&tree).is_some_and(|own| own.buffer.contains_key(key));
         let changes = &self.db().core.lock().changes;
         let conflict = changes.table_since(tree.table, Reach::SomeRows, time)
             && (changes.table_since(tree.table, Reach::Definition, time)
@@ -161,7 +162,14 @@ impl Txn {
 }
 
 impl State {
-    pub(super) fn try_take(&mut self, locks: &mut Locks, txn: u64, resource: &Resource, mode: Mode, urgent: bool) -> bool {
+    pub(super) fn try_take(
+        &mut self,
+        locks: &mut Locks,
+        txn: u64,
+        resource: &Resource,
+        mode: Mode,
+        urgent: bool,
+    ) -> bool {
         let taken = locks.try_take(txn, resource, mode, urgent);
         if taken == Some(true) {
             self.locks.push((resource.clone(), mode));

@@ -138,7 +138,11 @@ impl Txn {
         state.reads.forget_statement();
         state.draft = state.before_statement.clone();
         self.inner().account(&mut state);
-        if self.try_advance(&mut state) { Ok(self.view(&mut state)) } else { Err(Error::Serialization) }
+        if self.try_advance(&mut state) {
+            Ok(self.view(&mut state))
+        } else {
+            Err(Error::Serialization)
+        }
     }
 
     /// A view that includes the running statement's writes so far.
@@ -193,8 +197,8 @@ impl Txn {
     fn try_advance(&self, state: &mut State) -> bool {
         let db = self.db();
         if state.snapshot.as_ref().is_none_or(|old| old.time == db.now()) {
-return true;
-}
+            return true;
+        }
         let mut core = db.core.lock();
         if state.isolation == Isolation::RepeatableRead || !state.reads.hold(&core.changes) {
             return false;

@@ -29,11 +29,17 @@ pub(super) struct Reads {
 }
 
 impl Reads {
-    pub fn note(&mut self, tree: Tree, interval: Interval, columns: Columns, snapshot: &Arc<Snapshot>) {
+    pub fn note(
+        &mut self,
+        tree: Tree,
+        interval: Interval,
+        columns: Columns,
+        snapshot: &Arc<Snapshot>,
+    ) {
         let time = snapshot.time;
         if self.oldest.as_ref().is_none_or(|oldest| oldest.time > time) {
- self.oldest = Some(snapshot.clone());
-}
+            self.oldest = Some(snapshot.clone());
+        }
         if !interval.is_empty() {
             self.current.push(Read { tree, interval, columns, time });
             coarsen(&mut self.current);

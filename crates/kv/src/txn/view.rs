@@ -40,6 +40,11 @@ impl View {
         (!self.draft.trees.contains_key(&Tree::CATALOG)).then_some(self.snapshot.catalog.0)
     }
 
+    /// How many commits since the database was opened this view includes.
+    pub fn commits(&self) -> u64 {
+        self.snapshot.time
+    }
+
     /// The same picture, with its reads left out of validation.
     pub fn untracked(&self) -> View {
         View { isolation: Isolation::ReadCommitted, ..self.clone() }
@@ -138,8 +143,8 @@ impl View {
             let root = reader.page(tree.root, Keep::Longer).await?;
             return Ok((reader, root));
         };
-        // A fork holds all commits before it, so this level cannot read it if it missed one.
-        if self.isolation == Isolation::RepeatableRead && fork.replaces.is_some() {
+        // A fork holds all commits before it, so a snapshot that missed one cannot read it.
+        if self.isolation != Isolation::ReadCommitted && fork.replaces.is_some() {
             let changes = &self.txn.db.core.lock().changes;
             if changes.table_since(tree.table, Reach::SomeRows, self.snapshot.time) {
                 return Err(Error::Serialization);

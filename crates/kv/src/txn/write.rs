@@ -31,10 +31,19 @@ const LARGEST_DRAFT: usize = 16 << 20;
 #[derive(Clone, Debug)]
 pub enum Write {
     /// Fails with [`Error::Duplicate`] if the key exists now, whatever the snapshot shows.
-    Insert { key: Bytes, value: Bytes },
+    Insert {
+        key: Bytes,
+        value: Bytes,
+    },
     /// Creates or replaces, without reading. To create, `changed` must be [`Columns::ALL`].
-    Put { key: Bytes, value: Bytes, changed: Columns },
-    Delete { key: Bytes },
+    Put {
+        key: Bytes,
+        value: Bytes,
+        changed: Columns,
+    },
+    Delete {
+        key: Bytes,
+    },
 }
 
 impl Write {
@@ -96,7 +105,8 @@ impl Txn {
         while self.is_over_budget() {
             let draft = self.state().draft.clone();
             let largest = draft.trees.iter().max_by_key(|(_, draft)| draft.bytes);
-            let largest = largest.filter(|(_, draft)| draft.bytes > SMALL_DRAFT / 4).map(|(tree, _)| *tree);
+            let largest =
+                largest.filter(|(_, draft)| draft.bytes > SMALL_DRAFT / 4).map(|(tree, _)| *tree);
             drop(draft);
             let Some(tree) = largest else { break };
             self.spill(tree, false).await?;
@@ -203,7 +213,8 @@ impl Txn {
 
     /// The tree's fork, or a new one of its newest state. The caller keeps other commits out.
     async fn fork(&self, tree: Tree) -> Result<Fork> {
-        if let Some(fork) = self.state().draft.trees.get(&tree).and_then(|draft| draft.fork.clone()) {
+        if let Some(fork) = self.state().draft.trees.get(&tree).and_then(|draft| draft.fork.clone())
+        {
             return Ok(fork);
         }
         let base = self.db().snapshot(&mut self.db().core.lock());

@@ -62,7 +62,10 @@ pub(super) enum Place {
     /// Never accessed.
     Nowhere,
     Top,
-    Bucket { depth: u8, slot: u32 },
+    Bucket {
+        depth: u8,
+        slot: u32,
+    },
 }
 
 #[derive(Clone, Copy)]

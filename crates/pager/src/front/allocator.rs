@@ -47,14 +47,17 @@ impl Allocator {
     ) -> Result<Vec<Range<PageId>>, Full> {
         let max = u64::from(self.budget.max_capacity);
         let near_limit = self.capacity == self.budget.max_capacity || u64::from(count) > max / 8;
-        if near_limit && purpose == Purpose::Growing && self.used() + u64::from(count) > max - max / 32 {
+        if near_limit
+            && purpose == Purpose::Growing
+            && self.used() + u64::from(count) > max - max / 32
+        {
             return Err(Full);
         }
         loop {
             if let Some(runs) = self.find(count, count.div_ceil(max_runs)) {
                 for run in &runs {
- self.free.remove_range(run.clone());
-}
+                    self.free.remove_range(run.clone());
+                }
                 return Ok(runs);
             }
             let capacity = self.budget.capacity_for(u64::from(self.capacity) + 1).ok_or(Full)?;

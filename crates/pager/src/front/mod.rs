@@ -297,7 +297,8 @@ impl Pager {
         }
         self.trim(&mut state);
         let room = state.has_room();
-        let served = state.waiters.extract_if(.., |(on, _)| on.map_or(room, |c| self.is_durable(c)));
+        let served =
+            state.waiters.extract_if(.., |(on, _)| on.map_or(room, |c| self.is_durable(c)));
         wakers.extend(served.map(|(_, waker)| waker));
         drop(state);
         wakers.into_iter().for_each(Waker::wake);

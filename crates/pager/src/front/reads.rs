@@ -46,7 +46,12 @@ impl Future for Fetch {
 impl Fetch {
     pub(super) fn failed(failure: Error) -> Fetch {
         let failure = Some(failure);
-        Fetch(Arc::new(Mutex::new(Progress { pages: Vec::new(), missing: 0, failure, waker: None })))
+        Fetch(Arc::new(Mutex::new(Progress {
+            pages: Vec::new(),
+            missing: 0,
+            failure,
+            waker: None,
+        })))
     }
 }
 

@@ -12,7 +12,9 @@ use std::{
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use deadpan_oram::{BucketId, Goal, NO_PAGE, PAGE, PageBytes, PageId, PageSlot, Snapshot};
-use deadpan_store::{Area, BLOCK_SLOTS, Error, Fetch, Object, PAYLOAD, Pointer, Result, SLOT, Slot, Vault};
+use deadpan_store::{
+    Area, BLOCK_SLOTS, Error, Fetch, Object, PAYLOAD, Pointer, Result, SLOT, Slot, Vault,
+};
 
 use super::{decode, encode, space::SavedSpace, staging::Staging, storage::Storage};
 use crate::{PageSet, budget};

@@ -128,7 +128,8 @@ impl Shard {
         found: &mut dyn FnMut(PageId, &PageBytes),
     ) -> Result<()> {
         let Storage { vault, space, .. } = &mut self.storage;
-        let mut record = vault.create(space.allocate_retired(Area::Log, self.record.len() as u32))?;
+        let mut record =
+            vault.create(space.allocate_retired(Area::Log, self.record.len() as u32))?;
         vault.append(&mut record, &mut self.record)?;
         if !planted::has(Bug::SkipLogSync) {
             vault.sync(Area::Log)?;
@@ -182,15 +183,17 @@ impl Shard {
         }
 
         let mut overwritten = Vec::new();
-        self.scheme.exchange(&batch.accesses(), &mut self.storage, &mut |index, page| {
-            match batch.kinds[index] {
+        self.scheme.exchange(
+            &batch.accesses(),
+            &mut self.storage,
+            &mut |index, page| match batch.kinds[index] {
                 Kind::Read => found(batch.page_id(index), page),
                 Kind::Write if index >= batch.mark as usize => {
                     overwritten.push((batch.page_id(index), Arc::new(*page)));
                 }
                 _ => {}
-            }
-        })?;
+            },
+        )?;
         if header.restarted {
             self.staging.abandon();
         }

@@ -34,7 +34,8 @@ impl Space {
     pub fn allocate(&mut self, area: Area, slots: u32) -> Extent {
         let blocks = slots.div_ceil(BLOCK_SLOTS);
         let space = &mut self.0[area as usize];
-        let fits = space.free.iter().find(|hole| hole.len() >= blocks as usize || hole.end == space.end);
+        let fits =
+            space.free.iter().find(|hole| hole.len() >= blocks as usize || hole.end == space.end);
         let start = fits.map_or(space.end, |hole| hole.start);
         space.free.remove(start..start + blocks);
         space.end = space.end.max(start + blocks);

@@ -1,0 +1,76 @@
+//! The real engine on one thread, with its schedule, entropy and disks drawn from a seed.
+//!
+//! `SEEDS=first..end` chooses the seeds, so a failure replays with `SEEDS=17..18`.
+
+mod client;
+mod model;
+mod observer;
+mod world;
+
+use std::ops::Range;
+
+use deadpan_store::{
+    planted::{self, Bug},
+    simulated::Fault,
+};
+use world::World;
+
+/// What went wrong, starting with the name of the check that found it.
+type Verdict<T = ()> = Result<T, String>;
+
+fn run(seed: u64) -> Verdict {
+    let mut world = World::new(seed);
+    for _ in 0..4 {
+        world.live_with_any_fault()?;
+    }
+    world.finish()
+}
+
+fn seeds() -> Range<u64> {
+    let Ok(range) = std::env::var("SEEDS") else { return 0..60 };
+    let (first, end) = range.split_once("..").expect("SEEDS is first..end");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+#[test]
+fn random_histories_survive_random_faults() {
+    for seed in seeds() {
+        let outcome = std::panic::catch_unwind(|| run(seed)).unwrap_or(Err("panic".into()));
+        assert_eq!(outcome, Ok(()), "seed {seed}");
+    }
+}
+
+/// The first life takes in creation, ticks, evictions and checkpoints; the second, recovery.
+#[test]
+fn a_crash_at_any_step_loses_nothing() {
+    for life in 0..2 {
+        let crash_at = |step| {
+            let mut world = World::brief();
+            if life == 1 {
+                world.live(None).unwrap();
+            }
+            let crashed = world.live(Some((step, Fault::Crash)));
+            assert_eq!(world.finish(), Ok(()), "life {life}, step {step}");
+            crashed.unwrap()
+        };
+        let steps = (0..).take_while(|step| crash_at(*step)).count();
+        assert!(steps > 100, "life {life} has only {steps} steps");
+    }
+}
+
+#[test]
+fn planted_bugs_are_caught() {
+    let bugs = [
+        (Bug::SkipLogSync, "recovery"),
+        (Bug::SkipBucketSync, "recovery"),
+        (Bug::SkipUndo, "durability"),
+        (Bug::SkipValidation, "serializability"),
+        (Bug::ReplayWithOtherDummies, "replay"),
+        (Bug::ConstantSalt, "nonce"),
+    ];
+    for (bug, check) in bugs {
+        let verdict = |seed| std::panic::catch_unwind(|| run(seed)).unwrap_or(Ok(()));
+        let caught = |seed| verdict(seed).is_err_and(|finding| finding.starts_with(check));
+        assert!(planted::with(bug, || (0..200).any(caught)), "{bug:?} was not caught");
+    }
+}
