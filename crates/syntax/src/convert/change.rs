@@ -63,6 +63,8 @@ pub fn delete(s: pg::DeleteStmt) -> Result<Delete> {
 pub fn copy(s: pg::CopyStmt) -> Result<Statement> {
     refuse(s.is_program || !s.filename.is_empty(), "COPY with a server file or program")?;
     refuse(s.where_clause.is_some(), "COPY ... WHERE")?;
+    let forces = |node: &Node| matches!(&node.node, Some(NodeEnum::DefElem(o)) if o.defname.starts_with("force_"));
+    refuse(s.options.iter().any(forces), "a FORCE option of COPY")?;
     let options = settings(s.options)?;
     if s.query.is_some() {
         return Ok(Statement::CopyTo { query: Box::new(nested(s.query, TOP)?), options });
@@ -94,7 +96,7 @@ fn target(mut table: Option<pg::RangeVar>) -> Result<Target> {
 }
 
 fn assigned_column(node: NodeEnum) -> Result<pg::ResTarget> {
-    let column = expect!(node, ResTarget, "this form of assignment");
+    let column = only!(node, ResTarget, "this form of assignment");
     refuse(!column.indirection.is_empty(), "assignment to part of a column")?;
     Ok(*column)
 }
@@ -104,7 +106,7 @@ fn assignments(nodes: Vec<Node>) -> Result<Vec<(String, Expr)>> {
         let column = assigned_column(node)?;
         let value = match required(column.val)? {
             NodeEnum::MultiAssignRef(multiple) => {
-                let row = expect!(required(multiple.source)?, RowExpr, "assignment from a subquery");
+                let row = only!(required(multiple.source)?, RowExpr, "assignment from a subquery");
                 if row.args.len() != multiple.ncolumns as usize {
                     return syntax("number of columns does not match number of values");
                 }

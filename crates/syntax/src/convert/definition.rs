@@ -35,7 +35,7 @@ fn column(c: pg::ColumnDef, constraints: &mut Vec<Constraint>) -> Result<ColumnD
     let name = c.colname;
     let (mut not_null, mut default) = (None, None);
     for node in c.constraints {
-        let item = expect!(present(node.node)?, Constraint, "this column constraint");
+        let item = only!(present(node.node)?, Constraint, "this column constraint");
         match item.contype() {
             kind @ (ConstrType::ConstrNull | ConstrType::ConstrNotnull) => {
                 let wanted = kind == ConstrType::ConstrNotnull;
@@ -98,7 +98,7 @@ pub fn create_index(s: pg::IndexStmt) -> Result<Definition> {
 }
 
 pub fn index_column(node: NodeEnum) -> Result<(String, Order)> {
-    let column = expect!(node, IndexElem, "this form of index column");
+    let column = only!(node, IndexElem, "this form of index column");
     refuse(column.expr.is_some(), "an index on an expression")?;
     refuse(!column.collation.is_empty(), "COLLATE in an index")?;
     refuse(!column.opclass.is_empty(), "an operator class")?;
@@ -110,9 +110,9 @@ pub fn alter_table(s: pg::AlterTableStmt) -> Result<Definition> {
     const OTHER: &str = "this form of ALTER";
     refuse(s.objtype() != pg::ObjectType::ObjectTable, OTHER)?;
     let constraints = each(s.cmds, |node| {
-        let command = expect!(node, AlterTableCmd, OTHER);
+        let command = only!(node, AlterTableCmd, OTHER);
         refuse(command.subtype() != pg::AlterTableType::AtAddConstraint, OTHER)?;
-        constraint(*expect!(required(command.def)?, Constraint, OTHER), None)
+        constraint(*only!(required(command.def)?, Constraint, OTHER), None)
     })?;
     let table = table_name(s.relation)?;
     Ok(Definition::AddConstraints { table, if_exists: s.missing_ok, constraints })
@@ -123,7 +123,7 @@ pub fn drop(s: pg::DropStmt) -> Result<Definition> {
     const OTHER: &str = "this form of DROP";
     refuse(s.concurrent, "CONCURRENTLY")?;
     let (kind, if_exists) = (s.remove_type(), s.missing_ok);
-    let names = each(s.objects, |node| dotted_name(expect!(node, List, OTHER).items))?;
+    let names = each(s.objects, |node| dotted_name(only!(node, List, OTHER).items))?;
     match kind {
         pg::ObjectType::ObjectTable => Ok(Definition::DropTables { names, if_exists }),
         pg::ObjectType::ObjectIndex => Ok(Definition::DropIndexes { names, if_exists }),
@@ -133,6 +133,6 @@ pub fn drop(s: pg::DropStmt) -> Result<Definition> {
 
 pub fn truncate(s: pg::TruncateStmt) -> Result<Definition> {
     refuse(s.restart_seqs, "RESTART IDENTITY")?;
-    let name = |node| table_name(Some(expect!(node, RangeVar, "this form of TRUNCATE")));
+    let name = |node| table_name(Some(only!(node, RangeVar, "this form of TRUNCATE")));
     each(s.relations, name).map(Definition::Truncate)
 }

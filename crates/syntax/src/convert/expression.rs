@@ -41,7 +41,7 @@ pub fn expr(node: NodeEnum, depth: Depth) -> Result<Expr> {
         NodeEnum::CaseExpr(case) => Ok(Expr::Case {
             operand: optional(case.arg, depth)?.map(Box::new),
             arms: each(case.args, |arm| {
-                let arm = expect!(arm, CaseWhen, "this form of CASE");
+                let arm = only!(arm, CaseWhen, "this form of CASE");
                 Ok((*boxed(arm.expr, depth)?, *boxed(arm.result, depth)?))
             })?,
             otherwise: optional(case.defresult, depth)?.map(Box::new),
@@ -102,7 +102,7 @@ fn operator(e: pg::AExpr, depth: Depth) -> Result<Expr> {
     use pg::AExprKind::*;
     let kind = e.kind();
     let name = built_in_name(e.name)?;
-    let items = |node| list(expect!(required(node)?, List, "this form of list").items, depth);
+    let items = |node| list(only!(required(node)?, List, "this form of list").items, depth);
     Ok(match kind {
         AexprOp | AexprLike | AexprIlike | AexprSimilar => Expr::Operator {
             name,

@@ -93,7 +93,7 @@ fn each<T>(nodes: Vec<Node>, mut convert: impl FnMut(NodeEnum) -> Result<T>) -> 
 }
 
 /// Unwraps the one kind of node that is supported in some place.
-macro_rules! expect {
+macro_rules! only {
     ($node:expr, $kind:ident, $otherwise:expr) => {
         match $node {
             NodeEnum::$kind(inner) => inner,
@@ -101,14 +101,14 @@ macro_rules! expect {
         }
     };
 }
-use expect;
+use only;
 
 fn non_empty(text: String) -> Option<String> {
     (!text.is_empty()).then_some(text)
 }
 
 fn strings(nodes: Vec<Node>) -> Result<Vec<String>> {
-    each(nodes, |node| Ok(expect!(node, String, "this form of name").sval))
+    each(nodes, |node| Ok(only!(node, String, "this form of name").sval))
 }
 
 fn dotted_name(nodes: Vec<Node>) -> Result<Name> {
@@ -157,7 +157,7 @@ fn order(direction: pg::SortByDir, nulls: pg::SortByNulls) -> Result<Order> {
 
 fn settings(nodes: Vec<Node>) -> Result<Vec<Setting>> {
     each(nodes, |node| {
-        let option = expect!(node, DefElem, "this option");
+        let option = only!(node, DefElem, "this option");
         refuse(!option.defnamespace.is_empty(), "a qualified option")?;
         let value = option.arg.and_then(|arg| arg.node).map(|arg| option_value(arg, &option.defname));
         Ok(Setting { value: value.transpose()?, name: option.defname })

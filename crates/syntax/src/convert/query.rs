@@ -7,7 +7,7 @@ use super::{
 const SUBQUERY_LEVELS: usize = 4;
 
 pub fn nested(node: Option<Box<Node>>, depth: Depth) -> Result<Query> {
-    let select = expect!(required(node)?, SelectStmt, "a data-modifying statement here");
+    let select = only!(required(node)?, SelectStmt, "a data-modifying statement here");
     query(*select, depth.down(SUBQUERY_LEVELS)?)
 }
 
@@ -20,7 +20,7 @@ pub fn query(mut s: pg::SelectStmt, depth: Depth) -> Result<Query> {
     Ok(Query {
         with: with(s.with_clause.take(), depth)?,
         order_by: each(take(&mut s.sort_clause), |node| {
-            let key = expect!(node, SortBy, "this form of ORDER BY");
+            let key = only!(node, SortBy, "this form of ORDER BY");
             let order = order(key.sortby_dir(), key.sortby_nulls())?;
             Ok((expr(required(key.node)?, depth)?, order))
         })?,
@@ -38,7 +38,7 @@ fn body(s: pg::SelectStmt, depth: Depth) -> Result<Body> {
         pg::SetOperation::SetopExcept => SetOperator::Except,
         _ if s.values_lists.is_empty() => return Ok(Body::Select(Box::new(select(s, depth)?))),
         _ => {
-            let row = |node| list(expect!(node, List, "this form of VALUES").items, depth);
+            let row = |node| list(only!(node, List, "this form of VALUES").items, depth);
             return each(s.values_lists, row).map(Body::Values);
         }
     };
@@ -65,7 +65,7 @@ pub fn with(clause: Option<pg::WithClause>, depth: Depth) -> Result<Vec<Cte>> {
     let Some(clause) = clause else { return Ok(Vec::new()) };
     refuse(clause.recursive, "WITH RECURSIVE")?;
     each(clause.ctes, |node| {
-        let cte = expect!(node, CommonTableExpr, "this form of WITH");
+        let cte = only!(node, CommonTableExpr, "this form of WITH");
         refuse(cte.search_clause.is_some() || cte.cycle_clause.is_some(), "SEARCH or CYCLE")?;
         let alias = Alias { name: cte.ctename, columns: strings(cte.aliascolnames)? };
         Ok(Cte { alias, query: nested(cte.ctequery, depth)? })
@@ -75,7 +75,7 @@ pub fn with(clause: Option<pg::WithClause>, depth: Depth) -> Result<Vec<Cte>> {
 pub fn select_items(nodes: Vec<Node>, depth: Depth) -> Result<Vec<SelectItem>> {
     let is_star = |field: &Node| matches!(field.node, Some(NodeEnum::AStar(_)));
     each(nodes, |node| {
-        let target = expect!(node, ResTarget, "this form of output column");
+        let target = only!(node, ResTarget, "this form of output column");
         match required(target.val)? {
             NodeEnum::ColumnRef(mut column) if column.fields.last().is_some_and(is_star) => {
                 column.fields.pop();
@@ -116,8 +116,8 @@ fn function(mut item: pg::RangeFunction, depth: Depth) -> Result<FromItem> {
     refuse(item.is_rowsfrom, "ROWS FROM")?;
     refuse(!item.coldeflist.is_empty(), "a column definition list")?;
     let pair = present(item.functions.pop().and_then(|node| node.node))?;
-    let first = expect!(pair, List, "this function in FROM").items.into_iter().next();
-    let call = expect!(present(first.and_then(|node| node.node))?, FuncCall, "this function in FROM");
+    let first = only!(pair, List, "this function in FROM").items.into_iter().next();
+    let call = only!(present(first.and_then(|node| node.node))?, FuncCall, "this function in FROM");
     Ok(FromItem::Function { call: expression::call(*call, depth)?, alias: alias(item.alias)? })
 }
 
@@ -145,7 +145,7 @@ fn alias(alias: Option<pg::Alias>) -> Result<Option<Alias>> {
 
 fn locking(node: NodeEnum) -> Result<Locking> {
     use pg::LockClauseStrength::*;
-    let clause = expect!(node, LockingClause, "this locking clause");
+    let clause = only!(node, LockingClause, "this locking clause");
     Ok(Locking {
         exclusive: matches!(clause.strength(), LcsForupdate | LcsFornokeyupdate),
         wait: match clause.wait_policy() {
@@ -154,7 +154,7 @@ fn locking(node: NodeEnum) -> Result<Locking> {
             _ => LockWait::Block,
         },
         tables: each(clause.locked_rels, |node| {
-            match table_name(Some(expect!(node, RangeVar, "this locking clause")))? {
+            match table_name(Some(only!(node, RangeVar, "this locking clause")))? {
                 Name { schema: None, name } => Ok(name),
                 _ => syntax("FOR UPDATE must specify unqualified relation names"),
             }

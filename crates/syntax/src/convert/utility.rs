@@ -50,7 +50,7 @@ pub fn vacuum(s: pg::VacuumStmt) -> Result<Statement> {
         refuse(!harmless, &format!("the option \"{}\"", option.name))?;
     }
     let tables = each(s.rels, |node| {
-        let table = expect!(node, VacuumRelation, "this form of VACUUM");
+        let table = only!(node, VacuumRelation, "this form of VACUUM");
         refuse(!table.va_cols.is_empty(), "ANALYZE of chosen columns")?;
         table_name(table.relation)
     })?;

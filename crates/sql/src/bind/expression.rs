@@ -1,0 +1,294 @@
+//! Expressions other than function calls.
+
+use deadpan_syntax::ast::{self, Literal};
+use deadpan_types::{CastContext, Result, Type, Value, bail, common_type, resolve_operator};
+
+use super::{Binder, column_type};
+use crate::{
+    expr::{Expr, Op, SubqueryTest},
+    logical::Query,
+};
+
+impl Binder<'_> {
+    pub(super) fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
+        self.nested(1, |binder| binder.dispatch(expr))
+    }
+
+    pub(super) fn exprs(&mut self, exprs: &[ast::Expr]) -> Result<Vec<Expr>> {
+        exprs.iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    pub(super) fn condition(&mut self, expr: &ast::Expr, construct: &str) -> Result<Expr> {
+        let bound = self.expr(expr)?;
+        self.require(bound, Type::Bool, construct)
+    }
+
+    /// The terms of an optional WHERE clause.
+    pub(super) fn filter(&mut self, filter: Option<&ast::Expr>) -> Result<Vec<Expr>> {
+        let Some(filter) = filter else { return Ok(Vec::new()) };
+        Ok(self.in_clause("WHERE", |binder| binder.condition(filter, "WHERE"))?.conjuncts())
+    }
+
+    fn dispatch(&mut self, expr: &ast::Expr) -> Result<Expr> {
+        use ast::Expr as E;
+        match expr {
+            E::Literal(value) => literal(value),
+            E::Parameter(index) => self.parameter(*index),
+            E::Column { table, name } => {
+                self.scope_column(table.as_deref(), name).map(|column| column.expr.clone())
+            }
+            E::Default => bail!(SYNTAX_ERROR, "DEFAULT is not allowed in this context"),
+            E::Operator { name, left, right } => self.operator(name, left.as_deref(), right),
+            E::And(terms) => self.connective(Op::And, terms, "AND"),
+            E::Or(terms) => self.connective(Op::Or, terms, "OR"),
+            E::Not(term) => self.condition(term, "NOT").map(Expr::negate),
+            E::IsNull(value) => self.expr(value).and_then(|v| self.typed(v)).map(Expr::is_null),
+            E::Is(value, truth) => self.connective(Op::Is(*truth), std::slice::from_ref(value), "IS"),
+            E::IsDistinct(left, right) => self.is_distinct(left, right),
+            E::Between { value, low, high, symmetric } => self.between(value, low, high, *symmetric),
+            E::InList(value, items) => self.in_list(value, items),
+            E::Case { operand, arms, otherwise } => {
+                self.case(operand.as_deref(), arms, otherwise.as_deref())
+            }
+            E::Coalesce(args) => self.exprs(args).and_then(|args| self.coalesce(args)),
+            E::NullIf(left, right) => self.null_if(left, right),
+            E::Extreme { greatest, arguments } => {
+                let name = if *greatest { "greatest" } else { "least" };
+                self.exprs(arguments).and_then(|args| self.function(name, args))
+            }
+            E::Cast(value, ty) => {
+                self.expr(value).and_then(|v| self.cast(v, column_type(ty)?, CastContext::Explicit))
+            }
+            E::Call(call) => self.call(call),
+            E::Keyword { name, precision } => self.keyword(name, *precision),
+            E::Subquery(query) => self.scalar_subquery(query),
+            E::Exists(query) => self.exists(query),
+            E::Quantified { value, operator, all, query } => {
+                self.quantified(value, operator, *all, query)
+            }
+        }
+    }
+
+    fn parameter(&mut self, index: usize) -> Result<Expr> {
+        if !self.infers_parameters {
+            bail!(UNDEFINED_PARAMETER, "there is no parameter ${}", index + 1);
+        }
+        if index >= self.parameters.len() {
+            self.parameters.resize(index + 1, Type::Unknown);
+        }
+        Ok(Expr::leaf(Op::Parameter(index), self.parameters[index]))
+    }
+
+    fn operator(&mut self, name: &str, left: Option<&ast::Expr>, right: &ast::Expr) -> Result<Expr> {
+        let left = left.map(|left| self.expr(left)).transpose()?;
+        let right = self.expr(right)?;
+        match left {
+            Some(left) => self.binary(left, name, right),
+            None => self.apply(resolve_operator(name, None, right.ty)?, vec![right]),
+        }
+    }
+
+    fn connective(&mut self, op: Op, terms: &[ast::Expr], name: &str) -> Result<Expr> {
+        let terms = terms.iter().map(|term| self.condition(term, name));
+        Ok(Expr::boolean(op, terms.collect::<Result<_>>()?))
+    }
+
+    /// Lets `body` use a value many times while it is evaluated once. Plain values are just
+    /// copied, which leaves columns visible to the planner.
+    fn sharing(
+        &mut self,
+        value: Expr,
+        body: impl FnOnce(&mut Self, Expr) -> Result<Expr>,
+    ) -> Result<Expr> {
+        if value.unlabelled().args.is_empty() && !value.is_volatile() {
+            return body(self, value);
+        }
+        let body = body(self, Expr::leaf(Op::Shared, value.ty))?;
+        let ty = body.ty;
+        Ok(Expr::new(Op::Let, vec![value, body], ty))
+    }
+
+    fn is_distinct(&mut self, left: &ast::Expr, right: &ast::Expr) -> Result<Expr> {
+        let (left, right) = (self.expr(left)?, self.expr(right)?);
+        let equal = resolve_operator("=", Some(left.ty), right.ty)?;
+        let args = self.coerce_all(vec![left, right], equal.arguments())?;
+        Ok(Expr::boolean(Op::Distinct(equal), args))
+    }
+
+    fn between(
+        &mut self,
+        value: &ast::Expr,
+        low: &ast::Expr,
+        high: &ast::Expr,
+        symmetric: bool,
+    ) -> Result<Expr> {
+        let value = self.expr(value)?;
+        self.sharing(value, |binder, value| {
+            let mut within = |low, high| -> Result<Expr> {
+                let (low, high) = (binder.expr(low)?, binder.expr(high)?);
+                let above = binder.binary(value.clone(), ">=", low)?;
+                Ok(Expr::boolean(Op::And, vec![above, binder.binary(value.clone(), "<=", high)?]))
+            };
+            if !symmetric {
+                return within(low, high);
+            }
+            let either = vec![within(low, high)?, within(high, low)?];
+            // The bounds are bound twice, so nesting in them would grow exponentially.
+            binder.count_relation()?;
+            Ok(Expr::boolean(Op::Or, either))
+        })
+    }
+
+    fn in_list(&mut self, value: &ast::Expr, items: &[ast::Expr]) -> Result<Expr> {
+        let (mut value, mut items) = (self.expr(value)?, self.exprs(items)?);
+        let types = [value.ty].into_iter().chain(items.iter().map(|item| item.ty));
+        if items.len() > 1
+            && items.iter().all(|item| item.reads_only(|_| false))
+            && let Ok(ty) = common_type("IN", types)
+        {
+            items = items.into_iter().map(|item| self.coerce(item, ty)).collect::<Result<_>>()?;
+            let equal = resolve_operator("=", Some(value.ty), ty)?;
+            if let [left, right] = *equal.arguments()
+                && equal.comparison().is_some()
+                && items.iter().all(|item| item.as_constant().is_some())
+            {
+                value = self.coerce(value, left)?;
+                items = items.into_iter().map(|i| self.coerce(i, right)).collect::<Result<_>>()?;
+                if let Some(mut sorted) = constants(&items) {
+                    sorted.sort_by(|a, b| right.compare(a.as_ref(), b.as_ref()));
+                    let sorted = sorted.into_iter().map(|item| Expr::constant(item, right));
+                    return Ok(Expr::boolean(Op::In, [value].into_iter().chain(sorted).collect()));
+                }
+            }
+        }
+        self.sharing(value, |binder, value| {
+            let tests = items.into_iter().map(|item| binder.binary(value.clone(), "=", item));
+            Ok(Expr::boolean(Op::Or, tests.collect::<Result<_>>()?))
+        })
+    }
+
+    fn case(
+        &mut self,
+        operand: Option<&ast::Expr>,
+        arms: &[(ast::Expr, ast::Expr)],
+        otherwise: Option<&ast::Expr>,
+    ) -> Result<Expr> {
+        let bind = |binder: &mut Self, operand: Option<Expr>| {
+            let (mut conditions, mut results) = (Vec::new(), Vec::new());
+            for (when, then) in arms {
+                let when = binder.expr(when)?;
+                conditions.push(match &operand {
+                    Some(operand) => binder.binary(operand.clone(), "=", when)?,
+                    None => binder.require(when, Type::Bool, "CASE/WHEN")?,
+                });
+                results.push(binder.expr(then)?);
+            }
+            // PostgreSQL lets the ELSE branch lead in choosing the type.
+            results.insert(0, binder.expr(otherwise.unwrap_or(&ast::Expr::Literal(Literal::Null)))?);
+            let (mut results, ty) = binder.unify(results, "CASE")?;
+            let otherwise = results.remove(0);
+            let arms = conditions.into_iter().zip(results).flat_map(<[Expr; 2]>::from);
+            Ok(Expr::new(Op::Case, arms.chain([otherwise]).collect(), ty))
+        };
+        let Some(operand) = operand else { return bind(self, None) };
+        let operand = self.expr(operand).and_then(|operand| self.typed(operand))?;
+        self.sharing(operand, |binder, operand| bind(binder, Some(operand)))
+    }
+
+    pub(super) fn coalesce(&mut self, args: Vec<Expr>) -> Result<Expr> {
+        let (args, ty) = self.unify(args, "COALESCE")?;
+        Ok(Expr::new(Op::Coalesce, args, ty))
+    }
+
+    fn null_if(&mut self, left: &ast::Expr, right: &ast::Expr) -> Result<Expr> {
+        let (left, right) = (self.expr(left)?, self.expr(right)?);
+        let equal = resolve_operator("=", Some(left.ty), right.ty)?;
+        let ty = equal.arguments()[0];
+        let left = self.coerce(left, ty)?;
+        self.sharing(left, |binder, left| {
+            let same = binder.apply(equal, vec![left.clone(), right])?;
+            Ok(Expr::new(Op::Case, vec![same, Expr::constant(Value::Null, ty), left], ty))
+        })
+    }
+
+    fn scalar_subquery(&mut self, query: &ast::Query) -> Result<Expr> {
+        let (query, outer) = self.closed_query(query)?;
+        let [column] = query.output[..] else {
+            bail!(SYNTAX_ERROR, "subquery must return only one column");
+        };
+        let ty = self.column(column).ty;
+        Ok(Expr::new(self.subquery(query, SubqueryTest::Scalar), outer, ty))
+    }
+
+    fn exists(&mut self, query: &ast::Query) -> Result<Expr> {
+        let (query, outer) = self.closed_query(query)?;
+        let query = Query { rel: query.rel, output: Vec::new() };
+        Ok(Expr::boolean(self.subquery(query, SubqueryTest::Exists), outer))
+    }
+
+    fn quantified(
+        &mut self,
+        value: &ast::Expr,
+        operator: &str,
+        all: bool,
+        query: &ast::Query,
+    ) -> Result<Expr> {
+        let (query, mut args) = self.closed_query(query)?;
+        let value = self.expr(value)?;
+        let [column] = query.output[..] else {
+            let count = if query.output.is_empty() { "few" } else { "many" };
+            bail!(SYNTAX_ERROR, "subquery has too {count} columns");
+        };
+        // `<> ALL` is `NOT IN`, which can use a hash table.
+        let (name, negated) = if all && operator == "<>" { ("=", false) } else { (operator, all) };
+        let operator = resolve_operator(name, Some(value.ty), self.column(column).ty)?;
+        if operator.result() != Type::Bool {
+            bail!(DATATYPE_MISMATCH, "operator {name} must return type boolean");
+        }
+        args.push(self.coerce(value, operator.arguments()[0])?);
+        let query = self.coerce_output(query, &operator.arguments()[1..])?;
+        let any = Expr::boolean(self.subquery(query, SubqueryTest::Any { operator, negated }), args);
+        Ok(if all { any.negate() } else { any })
+    }
+
+    /// Binds a subquery, and turns the enclosing queries' columns in it into outer values.
+    fn closed_query(&mut self, query: &ast::Query) -> Result<(Query, Vec<Expr>)> {
+        let first = self.next_column();
+        let mut query = self.query(query, &[])?.query;
+        let mut outer: Vec<Expr> = Vec::new();
+        query.rel.for_each_expr(&mut |expr| {
+            expr.replace(&mut |part| {
+                part.as_column().filter(|&id| id < first)?;
+                let slot = outer.iter().position(|known| known == part).unwrap_or_else(|| {
+                    outer.push(part.clone());
+                    outer.len() - 1
+                });
+                Some(Expr::leaf(Op::Outer(slot), part.ty))
+            });
+        });
+        Ok((query, outer))
+    }
+
+    fn subquery(&mut self, mut query: Query, test: SubqueryTest) -> Op {
+        let volatile = query.rel.any_expr(Expr::is_volatile);
+        self.found.subqueries.push(query);
+        Op::Subquery { index: self.found.subqueries.len() - 1, test, volatile }
+    }
+}
+
+fn literal(literal: &Literal) -> Result<Expr> {
+    Ok(match literal {
+        Literal::Null => Expr::constant(Value::Null, Type::Unknown),
+        Literal::Bool(value) => Expr::constant(*value, Type::Bool),
+        Literal::Integer(value) => Expr::constant(*value, Type::Int4),
+        Literal::String(text) => Expr::constant(text.as_str(), Type::Unknown),
+        Literal::Number(text) => {
+            let (ty, value) = Value::number_literal(text)?;
+            Expr::constant(value, ty)
+        }
+    })
+}
+
+fn constants(exprs: &[Expr]) -> Option<Vec<Value>> {
+    exprs.iter().map(|expr| expr.as_constant().cloned()).collect()
+}

@@ -1,0 +1,129 @@
+//! Resolves names and types: a syntax tree in, a logical plan out.
+
+mod call;
+mod change;
+mod coerce;
+mod expression;
+mod from;
+mod query;
+mod scope;
+mod select;
+
+use std::sync::Arc;
+
+use deadpan_syntax::{MAX_DEPTH, ast};
+use deadpan_types::{ColumnType, Context, Result, Type, bail};
+pub use query::sort_order;
+use scope::Level;
+
+use crate::{
+    catalog::{Catalog, Table},
+    error::too_deep,
+    expr::{ColumnId, Expr},
+    logical::{Field, Query, TableRef},
+};
+
+/// The most FROM items and subqueries in one statement, counting a WITH query at each use.
+const MAX_RELATIONS: usize = 1_000;
+
+pub struct Binder<'a> {
+    catalog: &'a Catalog,
+    context: &'a Context,
+    /// `Unknown` until inferred.
+    parameters: Vec<Type>,
+    /// False where no values for parameters can be given.
+    infers_parameters: bool,
+    /// The enclosing queries, innermost last.
+    levels: Vec<Level>,
+    /// The WITH queries in scope, innermost last.
+    ctes: Vec<query::Cte>,
+    depth: usize,
+    relations: usize,
+    found: Found,
+}
+
+/// What binding learns about a statement, beside its logical plan.
+#[derive(Default)]
+pub struct Found {
+    /// By column id.
+    pub columns: Vec<(Arc<str>, Type)>,
+    pub subqueries: Vec<Query>,
+    /// Each use of a table.
+    pub tables: Vec<Arc<Table>>,
+    pub locks_rows: bool,
+}
+
+/// A query with its result's description.
+pub struct BoundQuery {
+    pub query: Query,
+    pub fields: Vec<Field>,
+}
+
+impl<'a> Binder<'a> {
+    /// `parameters` is `None` where a statement cannot have any.
+    pub fn new(catalog: &'a Catalog, context: &'a Context, parameters: Option<&[Type]>) -> Self {
+        Binder {
+            catalog,
+            context,
+            parameters: parameters.unwrap_or_default().to_vec(),
+            infers_parameters: parameters.is_some(),
+            levels: Vec::new(),
+            ctes: Vec::new(),
+            depth: 0,
+            relations: 0,
+            found: Found::default(),
+        }
+    }
+
+    /// The parameters' types, and the rest.
+    pub fn finish(self) -> Result<(Vec<Type>, Found)> {
+        if let Some(i) = self.parameters.iter().position(|&ty| ty == Type::Unknown) {
+            bail!(INDETERMINATE_DATATYPE, "could not determine data type of parameter ${}", i + 1);
+        }
+        Ok((self.parameters, self.found))
+    }
+
+    fn new_column(&mut self, name: &str, ty: Type) -> ColumnId {
+        self.found.columns.push((name.into(), ty));
+        ColumnId(self.found.columns.len() as u32 - 1)
+    }
+
+    /// Every column made from now on has this id or a later one.
+    fn next_column(&self) -> ColumnId {
+        ColumnId(self.found.columns.len() as u32)
+    }
+
+    fn column(&self, id: ColumnId) -> Expr {
+        Expr::column(id, self.found.columns[id.0 as usize].1)
+    }
+
+    fn table_ref(&mut self, table: &Arc<Table>) -> TableRef {
+        let first = self.next_column();
+        for column in &table.columns {
+            self.new_column(&column.name, column.ty.ty);
+        }
+        self.new_column("row key", Type::Bytea);
+        TableRef { table: table.clone(), first }
+    }
+
+    fn count_relation(&mut self) -> Result<()> {
+        self.relations += 1;
+        if self.relations > MAX_RELATIONS {
+            bail!(STATEMENT_TOO_COMPLEX, "statement has more than {MAX_RELATIONS} relations");
+        }
+        Ok(())
+    }
+
+    /// The parser limits the depth of the text, but WITH queries and defaults are expanded here.
+    fn nested<T>(&mut self, levels: usize, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.depth += levels;
+        let bound = if self.depth > MAX_DEPTH + 8 { Err(too_deep()) } else { bind(self) };
+        self.depth -= levels;
+        bound
+    }
+}
+
+pub fn column_type(name: &ast::TypeName) -> Result<ColumnType> {
+    let ty = Type::from_name(&name.name)?;
+    Ok(ColumnType::new(ty, ty.typmod(&name.modifiers)?))
+}

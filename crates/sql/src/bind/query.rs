@@ -1,0 +1,294 @@
+//! Whole queries: WITH, VALUES, set operations and LIMIT.
+
+use std::rc::Rc;
+
+use deadpan_syntax::ast::{self, Body, SetOperator};
+use deadpan_types::{Error, Result, Type, Typmod, bail, common_type, key::SortOrder};
+
+use super::{
+    Binder, BoundQuery,
+    call::{Expansion, aggregate},
+    from::check_alias,
+    scope::Scope,
+};
+use crate::{
+    expr::{ColumnId, Expr, Op},
+    logical::{AggregateCall, Field, Query, Rel},
+};
+
+/// A WITH query. It is bound afresh at each use, so that the planner sees through it.
+pub struct Cte {
+    definition: Rc<ast::Cte>,
+    /// How many levels were in scope where it was defined.
+    levels: usize,
+    used: bool,
+}
+
+pub fn sort_order(order: ast::Order) -> SortOrder {
+    SortOrder { descending: order.descending, nulls_first: order.nulls_first }
+}
+
+impl Binder<'_> {
+    /// `hints` are the types for result columns that are untyped literals; the default is text.
+    pub fn query(&mut self, query: &ast::Query, hints: &[Type]) -> Result<BoundQuery> {
+        self.count_relation()?;
+        let levels = if matches!(query.body, Body::SetOperation { .. }) { 2 } else { 4 };
+        self.nested(levels, |binder| {
+            binder.with(&query.with, |binder| {
+                let bound = binder.body(query, hints)?;
+                binder.limit(bound, query)
+            })
+        })
+    }
+
+    fn body(&mut self, query: &ast::Query, hints: &[Type]) -> Result<BoundQuery> {
+        let first = self.next_column();
+        let bound = match &query.body {
+            Body::Select(select) => return self.select(select, query, hints),
+            _ if query.locking.is_some() => {
+                return Err(Error::unsupported("FOR UPDATE or FOR SHARE with VALUES or a set operation"));
+            }
+            Body::Values(rows) => self.values(rows)?,
+            Body::SetOperation { operator, all, left, right } => {
+                self.set_operation(*operator, *all, left, right)?
+            }
+        };
+        if query.order_by.is_empty() {
+            return Ok(bound);
+        }
+        let all = ast::Select { items: vec![ast::SelectItem::All(None)], ..Default::default() };
+        let from = self.derived_item(bound, "*", None)?;
+        self.select_from(from, first, &all, query, hints)
+    }
+
+    pub(super) fn with<T>(
+        &mut self,
+        ctes: &[ast::Cte],
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let outer = self.ctes.len();
+        for (i, cte) in ctes.iter().enumerate() {
+            self.count_relation()?;
+            let name = &cte.alias.name;
+            if ctes[..i].iter().any(|earlier| earlier.alias.name == *name) {
+                bail!(DUPLICATE_ALIAS, "WITH query name \"{name}\" specified more than once");
+            }
+            let definition = Rc::new(cte.clone());
+            self.ctes.push(Cte { definition, levels: self.levels.len(), used: false });
+        }
+        let bound = bind(self)?;
+        // One that nothing uses must still be valid, and may give parameters their types.
+        while self.ctes.len() > outer {
+            let last = self.ctes.len() - 1;
+            if !self.ctes[last].used {
+                self.bind_cte(last)?;
+            }
+            self.ctes.pop();
+        }
+        Ok(bound)
+    }
+
+    pub(super) fn cte(&mut self, name: &str) -> Result<Option<BoundQuery>> {
+        let found = self.ctes.iter().rposition(|cte| cte.definition.alias.name == name);
+        found.map(|position| self.bind_cte(position)).transpose()
+    }
+
+    fn bind_cte(&mut self, position: usize) -> Result<BoundQuery> {
+        let cte = &mut self.ctes[position];
+        let (definition, used) = (cte.definition.clone(), std::mem::replace(&mut cte.used, true));
+        let later_levels = self.levels.split_off(cte.levels);
+        let later_ctes = self.ctes.split_off(position);
+        let bound = self.query(&definition.query, &[]);
+        self.levels.extend(later_levels);
+        self.ctes.truncate(position);
+        self.ctes.extend(later_ctes);
+        let mut bound = bound?;
+        if used && bound.query.rel.any_expr(Expr::is_volatile) {
+            return Err(Error::unsupported("a volatile WITH query that is used twice"));
+        }
+        check_alias(&definition.alias, bound.fields.len())?;
+        for (field, name) in bound.fields.iter_mut().zip(&definition.alias.columns) {
+            field.name.clone_from(name);
+        }
+        Ok(bound)
+    }
+
+    fn limit(&mut self, mut bound: BoundQuery, query: &ast::Query) -> Result<BoundQuery> {
+        let mut count = |count: &Option<ast::Expr>, clause| {
+            let Some(count) = count else { return Ok(None) };
+            let count = self.without_from(clause, |binder| binder.expr(count))?;
+            self.require(count, Type::Int8, clause).map(Some)
+        };
+        let (limit, offset) = (count(&query.limit, "LIMIT")?, count(&query.offset, "OFFSET")?);
+        if limit.is_some() || offset.is_some() {
+            bound.query.rel = Rel::Limit { input: Box::new(bound.query.rel), limit, offset };
+        }
+        Ok(bound)
+    }
+
+    fn values(&mut self, rows: &[Vec<ast::Expr>]) -> Result<BoundQuery> {
+        let width = values_width(rows)?;
+        let rows: Vec<Vec<Expr>> =
+            self.without_from("VALUES", |binder| rows.iter().map(|row| binder.exprs(row)).collect())?;
+        let types = (0..width).map(|i| common_type("VALUES", rows.iter().map(|row| row[i].ty)));
+        let types = types.collect::<Result<Vec<_>>>()?;
+        let rows = rows.into_iter().map(|row| self.coerce_all(row, &types)).collect::<Result<_>>()?;
+        let field = |(i, &ty)| Field { name: format!("column{}", i + 1), ty, typmod: Typmod::NONE };
+        let fields: Vec<_> = types.iter().enumerate().map(field).collect();
+        let columns = self.columns_for(&fields);
+        let rel = Rel::Values { columns: columns.clone(), rows };
+        Ok(BoundQuery { query: Query { rel, output: columns }, fields })
+    }
+
+    fn columns_for(&mut self, fields: &[Field]) -> Vec<ColumnId> {
+        fields.iter().map(|field| self.new_column(&field.name, field.ty)).collect()
+    }
+
+    /// The column that holds the expression's value, adding it to `computed` if need be. Columns
+    /// before `first` belong to enclosing queries, so they are not part of any row here.
+    pub(super) fn materialize(
+        &mut self,
+        expr: Expr,
+        name: &str,
+        first: ColumnId,
+        computed: &mut Vec<(ColumnId, Expr)>,
+    ) -> ColumnId {
+        expr.as_column().filter(|&id| id >= first).unwrap_or_else(|| {
+            let id = self.new_column(name, expr.ty);
+            computed.push((id, expr));
+            id
+        })
+    }
+
+    pub(super) fn coerce_output(&mut self, query: Query, types: &[Type]) -> Result<Query> {
+        let Query { mut rel, mut output } = query;
+        let mut computed = Vec::new();
+        for (id, &ty) in output.iter_mut().zip(types) {
+            let column = self.column(*id);
+            if column.ty == Type::Unknown
+                && let Some(literal) = literal_mut(&mut rel, *id)
+            {
+                *literal = self.coerce(literal.clone(), ty)?;
+                self.found.columns[id.0 as usize].1 = ty;
+                continue;
+            }
+            let value = self.coerce(column, ty)?;
+            *id = self.materialize(value, "?column?", ColumnId(0), &mut computed);
+        }
+        Ok(Query { rel: rel.map(computed), output })
+    }
+
+    fn set_operation(
+        &mut self,
+        operator: SetOperator,
+        all: bool,
+        left: &ast::Query,
+        right: &ast::Query,
+    ) -> Result<BoundQuery> {
+        let construct = format!("{operator:?}").to_uppercase();
+        let (left, right) = (self.set_operand(left)?, self.set_operand(right)?);
+        if left.fields.len() != right.fields.len() {
+            bail!(SYNTAX_ERROR, "each {construct} query must have the same number of columns");
+        }
+        let mut fields = left.fields;
+        for (field, other) in fields.iter_mut().zip(&right.fields) {
+            if (field.ty, field.typmod) != (other.ty, other.typmod) {
+                field.typmod = Typmod::NONE;
+            }
+            field.ty = common_type(&construct, [field.ty, other.ty])?;
+        }
+        let types: Vec<_> = fields.iter().map(|field| field.ty).collect();
+        let inputs =
+            vec![self.coerce_output(left.query, &types)?, self.coerce_output(right.query, &types)?];
+        let output = self.columns_for(&fields);
+        let rel = match operator {
+            SetOperator::Union if all => Rel::Union { inputs, columns: output.clone() },
+            SetOperator::Union => self.distinct(Rel::Union { inputs, columns: output.clone() }, &output),
+            _ => self.by_counting(operator, all, inputs, &output)?,
+        };
+        Ok(BoundQuery { query: Query { rel, output }, fields })
+    }
+
+    /// A plain SELECT's untyped literals take their type from the other side.
+    fn set_operand(&mut self, query: &ast::Query) -> Result<BoundQuery> {
+        let hints = match &query.body {
+            Body::Select(select) if query.limit.is_none() && query.offset.is_none() => {
+                vec![Type::Unknown; select.items.len()]
+            }
+            _ => Vec::new(),
+        };
+        self.query(query, &hints)
+    }
+
+    pub(super) fn distinct(&self, input: Rel, columns: &[ColumnId]) -> Rel {
+        let mut keys: Vec<_> = columns.iter().map(|&id| (id, self.column(id))).collect();
+        keys.sort_by_key(|key| key.0);
+        keys.dedup_by_key(|key| key.0);
+        let input = Box::new(input);
+        match keys.is_empty() {
+            true => Rel::Limit { input, limit: Some(Expr::constant(1, Type::Int8)), offset: None },
+            false => Rel::Aggregate { input, keys, calls: Vec::new() },
+        }
+    }
+
+    /// INTERSECT and EXCEPT: counts each row on either side, then repeats it as often as is due.
+    fn by_counting(
+        &mut self,
+        operator: SetOperator,
+        all: bool,
+        mut inputs: Vec<Query>,
+        output: &[ColumnId],
+    ) -> Result<Rel> {
+        for (input, is_left) in inputs.iter_mut().zip([true, false]) {
+            let id = self.new_column("left", Type::Bool);
+            let rel = std::mem::replace(&mut input.rel, Rel::unit());
+            input.rel = rel.map(vec![(id, Expr::constant(is_left, Type::Bool))]);
+            input.output.push(id);
+        }
+        let side = self.new_column("left", Type::Bool);
+        let union = Rel::Union { inputs, columns: [output, &[side]].concat() };
+        let mut calls = Vec::new();
+        for filter in [self.column(side), self.column(side).negate()] {
+            let (function, filter) = (aggregate("count", &[])?, Some(filter));
+            let call = AggregateCall { function, args: Vec::new(), distinct: false, filter };
+            calls.push((self.new_column("count", Type::Int8), call));
+        }
+        let one = Expr::constant(1, Type::Int8);
+        let counts = calls.iter().map(|(id, _)| self.column(*id)).collect::<Vec<_>>();
+        let keys = output.iter().map(|&id| (id, self.column(id))).collect();
+        let ((), level) = self.in_level(Scope::default(), side, None, |binder| {
+            let mut counts = counts;
+            if !all {
+                for count in &mut counts {
+                    *count = binder.function("least", vec![count.clone(), one.clone()])?;
+                }
+            }
+            let copies = match operator {
+                SetOperator::Intersect => binder.function("least", counts)?,
+                _ => binder.binary(counts[0].clone(), "-", counts[1].clone())?,
+            };
+            binder.function("generate_series", vec![one, copies]).map(drop)
+        })?;
+        let repeat: Expansion = level.expansion.expect("generate_series returns a set");
+        Ok(repeat.over(Rel::Aggregate { input: Box::new(union), keys, calls }))
+    }
+}
+
+/// The untyped literal or parameter that a SELECT gives as the column.
+fn literal_mut(rel: &mut Rel, column: ColumnId) -> Option<&mut Expr> {
+    match rel {
+        Rel::Map { columns, .. } => {
+            let (_, expr) = columns.iter_mut().find(|(id, _)| *id == column)?;
+            matches!(expr.op, Op::Constant(_) | Op::Parameter(_)).then_some(expr)
+        }
+        _ => None,
+    }
+}
+
+pub fn values_width(rows: &[Vec<ast::Expr>]) -> Result<usize> {
+    let width = rows.first().map_or(0, Vec::len);
+    if rows.iter().any(|row| row.len() != width) {
+        bail!(SYNTAX_ERROR, "VALUES lists must all be the same length");
+    }
+    Ok(width)
+}

@@ -1,0 +1,195 @@
+//! The operators that hold at most one batch.
+
+use std::sync::Arc;
+
+use deadpan_kv::{self as kv, Bytes, LockMode, Wait};
+use deadpan_types::{Batch, ColumnBuilder, Error, Result, SetFunction, SqlState, Type, bail};
+use futures_lite::StreamExt;
+
+use super::{
+    BATCH_BYTES, BATCH_ROWS, Demand, Env, Rows, generate, rows_per_batch, sort::keys_of, subset, unit,
+    write::row_key,
+};
+use crate::{
+    catalog::Table,
+    error::IntoSql,
+    expr::{Expr, Op},
+    plan::Plan,
+};
+
+pub fn values<'a>(env: Env<'a, '_>, rows: &'a [Vec<Expr>], types: &'a [Type]) -> Rows<'a> {
+    generate(move |out| async move {
+        let unit = unit();
+        if let [row] = rows {
+            out.emit(env.evaluate_all(row, &unit).await?).await;
+            return Ok(());
+        }
+        for rows in rows.chunks(BATCH_ROWS) {
+            let mut columns: Vec<_> = types.iter().map(|&ty| ColumnBuilder::new(ty, rows.len())).collect();
+            for row in rows {
+                for (column, expr) in columns.iter_mut().zip(row) {
+                    column.push(env.evaluate(expr, &unit).await?.get(0));
+                }
+            }
+            env.pause(rows.len()).await;
+            out.emit(Batch::new(columns.into_iter().map(ColumnBuilder::finish).collect(), rows.len())).await;
+        }
+        Ok(())
+    })
+}
+
+pub fn expand<'a>(env: Env<'a, '_>, input: &'a Plan, function: &'a SetFunction, args: &'a [Expr]) -> Rows<'a> {
+    let mut input = env.open(input, Demand::ALL);
+    generate(move |out| async move {
+        while let Some(batch) = input.try_next().await? {
+            let args = env.evaluate_all(args, &batch).await?;
+            let size = rows_per_batch(batch.byte_size(), batch.len());
+            let (mut origins, mut results) = (Vec::new(), ColumnBuilder::new(function.result(), 0));
+            for row in 0..batch.len() {
+                let values: Vec<_> = args.columns().iter().map(|arg| arg.value(row)).collect();
+                let mut set = function.call(&values, &env.context)?;
+                loop {
+                    let more = set.next_column(size - origins.len())?;
+                    if let Some(more) = &more {
+                        results.append(more);
+                        origins.resize(results.len(), row as u32);
+                    }
+                    if origins.len() == size || (more.is_none() && row + 1 == batch.len()) {
+                        let mut expanded = batch.take(&std::mem::take(&mut origins));
+                        let empty = ColumnBuilder::new(function.result(), 0);
+                        expanded.push_column(std::mem::replace(&mut results, empty).finish());
+                        env.pause(expanded.len()).await;
+                        out.emit(expanded).await;
+                    }
+                    if more.is_none() {
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+pub fn filter<'a>(env: Env<'a, '_>, input: &'a Plan, conditions: &'a [Expr], demand: Demand) -> Rows<'a> {
+    let mut input = env.open(input, demand.at_least());
+    generate(move |out| async move {
+        while let Some(batch) = input.try_next().await? {
+            out.emit(env.filter(conditions, batch).await?).await;
+        }
+        Ok(())
+    })
+}
+
+pub fn project<'a>(env: Env<'a, '_>, input: &'a Plan, exprs: &'a [Expr], demand: Demand) -> Rows<'a> {
+    let mut input = env.open(input, demand);
+    // Computed strings can be far larger than their inputs, so their size is learnt on a few rows.
+    let may_grow = exprs.iter().any(|expr| expr.ty.typlen() < 0 && !matches!(expr.op, Op::Input(_)));
+    let mut size = if may_grow { 1 } else { usize::MAX };
+    let mut wanted = if demand.is_limit { demand.rows } else { usize::MAX };
+    generate(move |out| async move {
+        while let Some(batch) = input.try_next().await? {
+            let mut start = 0;
+            while start < batch.len() {
+                // Rows past a LIMIT are not evaluated, since they might fail.
+                let len = (batch.len() - start).min(size).min(wanted.max(1));
+                let result = match len == batch.len() {
+                    true => env.evaluate_all(exprs, &batch).await?,
+                    false => env.evaluate_all(exprs, &batch.slice(start..start + len)).await?,
+                };
+                (start, wanted) = (start + len, wanted.saturating_sub(len));
+                if may_grow {
+                    size = (32 * size).min(4 * BATCH_BYTES * len / result.byte_size().max(1)).clamp(1, BATCH_ROWS);
+                    env.pause(len).await;
+                }
+                out.emit(result).await;
+            }
+        }
+        Ok(())
+    })
+}
+
+pub fn unique<'a>(env: Env<'a, '_>, input: &'a Plan, keys: &'a [usize]) -> Rows<'a> {
+    let mut input = env.open(input, Demand::ALL);
+    generate(move |out| async move {
+        let mut previous = Vec::new();
+        while let Some(batch) = input.try_next().await? {
+            let keys = keys_of(&batch, keys);
+            let differs = |&row: &u32| match row as usize {
+                0 => keys.get(0) != previous,
+                row => keys.get(row) != keys.get(row - 1),
+            };
+            let firsts: Vec<_> = (0..batch.len() as u32).filter(differs).collect();
+            previous = keys.get(batch.len() - 1).to_vec();
+            out.emit(subset(batch, &firsts)).await;
+        }
+        Ok(())
+    })
+}
+
+pub fn limit<'a>(env: Env<'a, '_>, input: &'a Plan, limit: &'a Option<Expr>, offset: &'a Option<Expr>) -> Rows<'a> {
+    async fn count(env: Env<'_, '_>, expr: &Option<Expr>, clause: &str, code: SqlState) -> Result<Option<usize>> {
+        let Some(expr) = expr else { return Ok(None) };
+        let count = env.evaluate(expr, &unit()).await?.get(0).as_int().map(usize::try_from);
+        count.transpose().map_err(|_| Error::new(code, format!("{clause} must not be negative")))
+    }
+    generate(move |out| async move {
+        let skip = count(env, offset, "OFFSET", SqlState::INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE).await?;
+        let limit = count(env, limit, "LIMIT", SqlState::INVALID_ROW_COUNT_IN_LIMIT_CLAUSE).await?;
+        let (mut skip, mut wanted) = (skip.unwrap_or(0), limit.unwrap_or(usize::MAX));
+        let demand = Demand { rows: wanted.saturating_add(skip), is_limit: limit.is_some() };
+        let mut input = env.open(input, demand);
+        while wanted > 0
+            && let Some(batch) = input.try_next().await?
+        {
+            let start = skip.min(batch.len());
+            let len = (batch.len() - start).min(wanted);
+            (skip, wanted) = (skip - start, wanted - len);
+            out.emit(if len == batch.len() { batch } else { batch.slice(start..start + len) }).await;
+        }
+        Ok(())
+    })
+}
+
+pub fn union<'a>(env: Env<'a, '_>, inputs: &'a [Plan], demand: Demand) -> Rows<'a> {
+    generate(move |out| async move {
+        for input in inputs {
+            out.emit_all(env.open(input, demand)).await?;
+        }
+        Ok(())
+    })
+}
+
+/// Under a LIMIT, locks no more rows than are returned.
+pub fn lock<'a>(
+    env: Env<'a, '_>,
+    input: &'a Plan,
+    tables: &'a [(Arc<Table>, usize)],
+    mode: LockMode,
+    wait: Wait,
+    demand: Demand,
+) -> Rows<'a> {
+    let mut input = env.open(input, if wait == Wait::Skip { demand.at_least() } else { demand });
+    let mut wanted = demand.rows;
+    generate(move |out| async move {
+        while let Some(batch) = input.try_next().await? {
+            let mut start = 0;
+            while start < batch.len() {
+                let end = start + (batch.len() - start).min(wanted.max(1));
+                let mut rows = batch.slice(start..end);
+                for (table, key) in tables {
+                    let keys = (0..rows.len()).map(|row| Bytes::copy_from_slice(row_key(rows.column(*key), row)));
+                    let keys: Vec<_> = keys.collect();
+                    let locked = env.txn.lock_rows(table.rows(), &keys, mode, wait).await;
+                    if wait == Wait::Fail && matches!(locked, Err(kv::Error::LockUnavailable)) {
+                        bail!(LOCK_NOT_AVAILABLE, "could not obtain lock on row in relation \"{}\"", table.name);
+                    }
+                    rows = rows.filter(&locked.sql()?);
+                }
+                (start, wanted) = (end, wanted.saturating_sub(rows.len()));
+                out.emit(rows).await;
+            }
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,185 @@
+//! Reads tables. All the keys or ranges for a batch of probing rows go to storage together.
+
+use std::ops::Bound::{Excluded, Included};
+
+use deadpan_kv::{Columns, Cursor, Direction, Entries, KeyRange, MAX_KEY, Tree};
+use deadpan_types::{
+    Batch, Column, Result, Type, ValueRef, bail,
+    key::{self, SortOrder},
+};
+
+use super::{BATCH_ROWS, Demand, Env, Rows, generate, rows_per_batch, unit};
+use crate::{
+    catalog::IndexKind,
+    error::IntoSql,
+    plan::{Access, Bound},
+};
+
+/// How many rows are fetched by key before their size is known.
+const FIRST_FETCH: usize = 256;
+
+pub fn scan<'a>(env: Env<'a, '_>, access: &'a Access, demand: Demand) -> Rows<'a> {
+    generate(move |out| async move {
+        let mut probe = Probe::start(env, access, &unit(), demand).await?;
+        while let Some((batch, _)) = probe.next().await? {
+            out.emit(batch).await;
+        }
+        Ok(())
+    })
+}
+
+/// The reading of a table for one batch of probing rows.
+pub struct Probe<'a, 'r> {
+    env: Env<'a, 'r>,
+    access: &'a Access,
+    requests: Requests,
+    /// The probing row of each key or range.
+    origins: Vec<u32>,
+    batch_rows: usize,
+}
+
+enum Requests {
+    Keys { keys: Vec<Vec<u8>>, done: usize },
+    Ranges(Cursor),
+}
+
+impl<'a, 'r> Probe<'a, 'r> {
+    pub async fn start(env: Env<'a, 'r>, access: &'a Access, left: &Batch, demand: Demand) -> Result<Self> {
+        let (mut keys, mut origins) = prefixes(env, access, left).await?;
+        let requests = if access.is_point() {
+            Requests::Keys { keys, done: 0 }
+        } else {
+            let (lower, upper) = (bound(env, &access.lower, left).await?, bound(env, &access.upper, left).await?);
+            let ranges = keys.drain(..).zip(origins).filter_map(|(prefix, row)| {
+                Some((range(access, prefix, &lower, &upper, row as usize)?, row))
+            });
+            let ranges: (Vec<_>, Vec<_>) = ranges.unzip();
+            origins = ranges.1;
+            let (tree, columns) = first_tree(access);
+            Requests::Ranges(env.view.scan(tree, ranges.0, access.direction, columns))
+        };
+        Ok(Probe { env, access, requests, origins, batch_rows: demand.rows.clamp(1, FIRST_FETCH) })
+    }
+
+    /// Some rows, with the probing row that found each.
+    pub async fn next(&mut self) -> Result<Option<(Batch, Vec<u32>)>> {
+        let (access, view) = (self.access, &self.env.view);
+        let (found, first_request) = match &mut self.requests {
+            Requests::Keys { keys, done } if *done == keys.len() => return Ok(None),
+            Requests::Keys { keys, done } => {
+                let (start, (tree, columns)) = (*done, first_tree(access));
+                *done = keys.len().min(start + self.batch_rows);
+                (view.get(tree, &keys[start..*done], columns).await.sql()?, start)
+            }
+            Requests::Ranges(cursor) => match cursor.next(self.batch_rows).await.sql()? {
+                found if found.is_empty() => return Ok(None),
+                found => (found, 0),
+            },
+        };
+        let origins = (0..found.len()).map(|i| self.origins[first_request + found.source(i)]).collect();
+        let rows = match access.index().filter(|index| index.kind != IndexKind::Primary) {
+            Some(index) if access.with_key || !access.wanted.is_empty() => {
+                let keys = (0..found.len()).map(|i| access.table.row_key(index, found.key(i), found.value(i)));
+                let keys = keys.collect::<Result<Vec<_>>>()?;
+                let rows = view.get(access.table.rows(), &keys, access.read).await.sql()?;
+                if rows.len() != keys.len() {
+                    bail!(INDEX_CORRUPTED, "index \"{}\" points to a missing row", index.name);
+                }
+                rows
+            }
+            _ => found,
+        };
+        let bytes = (0..rows.len()).map(|i| rows.value(i).len()).sum();
+        self.batch_rows = (4 * self.batch_rows).min(if rows.is_empty() { BATCH_ROWS } else { rows_per_batch(bytes, rows.len()) });
+        self.env.pause(rows.len()).await;
+        Ok(Some((decode(access, &rows)?, origins)))
+    }
+}
+
+fn first_tree(access: &Access) -> (Tree, Columns) {
+    match access.index() {
+        Some(index) if index.kind != IndexKind::Primary => (access.table.tree(index), Columns::ALL),
+        _ => (access.table.rows(), access.read),
+    }
+}
+
+fn decode(access: &Access, rows: &Entries) -> Result<Batch> {
+    let mut batch = match access.wanted[..] {
+        [] => Batch::new(Vec::new(), rows.len()),
+        _ => access.table.codec.decode((0..rows.len()).map(|i| rows.value(i)), &access.wanted)?,
+    };
+    if access.with_key {
+        let keys = (0..rows.len()).map(|i| ValueRef::Bytes(rows.key(i)));
+        batch.push_column(Column::from_values(Type::Bytea, keys));
+    }
+    Ok(batch)
+}
+
+/// The distinct encodings of the fixed columns, in the order of reading, with their probing rows.
+async fn prefixes(env: Env<'_, '_>, access: &Access, left: &Batch) -> Result<(Vec<Vec<u8>>, Vec<u32>)> {
+    let mut keys = vec![Vec::new(); left.len()];
+    let mut origins: Vec<u32> = (0..left.len() as u32).collect();
+    let orders = access.index().map_or(&[][..], |index| &index.columns);
+    for (alternatives, &(_, order)) in access.equal.iter().zip(orders) {
+        let values = env.evaluate_all(alternatives, left).await?;
+        let mut longer = Vec::with_capacity(keys.len() * alternatives.len());
+        for (prefix, row) in keys.drain(..).zip(origins.drain(..)) {
+            for column in values.columns().iter().filter(|column| !column.is_null(row as usize)) {
+                let mut key = Vec::with_capacity(prefix.len() + 16);
+                key.extend_from_slice(&prefix);
+                key::encode(column.ty(), column.get(row as usize), order, &mut key);
+                if key.len() <= MAX_KEY {
+                    longer.push((row, key));
+                }
+            }
+        }
+        if alternatives.len() > 1 {
+            longer.sort_unstable();
+            longer.dedup();
+        }
+        for (row, key) in longer {
+            origins.push(row);
+            keys.push(key);
+        }
+    }
+    if access.direction == Direction::Backward {
+        keys.reverse();
+        origins.reverse();
+    }
+    Ok((keys, origins))
+}
+
+type BoundValues = Option<(Column, bool)>;
+
+async fn bound(env: Env<'_, '_>, bound: &Option<Bound>, left: &Batch) -> Result<BoundValues> {
+    let Some(bound) = bound else { return Ok(None) };
+    Ok(Some((env.evaluate(&bound.value, left).await?, bound.inclusive)))
+}
+
+/// `None` if no key can be in it.
+fn range(access: &Access, prefix: Vec<u8>, lower: &BoundValues, upper: &BoundValues, row: usize) -> Option<KeyRange> {
+    if lower.is_none() && upper.is_none() {
+        return Some(if prefix.is_empty() { KeyRange::ALL } else { KeyRange::prefix(prefix.into()) });
+    }
+    let order: SortOrder = access.index()?.columns[access.equal.len()].1;
+    // Without a bound, `edge` stops at the NULLs.
+    let limit = |bound: &BoundValues, edge: u8, past_if_inclusive: bool| {
+        let mut key = prefix.clone();
+        match bound {
+            None => key.push(edge),
+            Some((values, _)) if values.is_null(row) => return None,
+            Some((values, inclusive)) => {
+                key::encode(values.ty(), values.get(row), order, &mut key);
+                if *inclusive == past_if_inclusive {
+                    // The least key above all that start with this one.
+                    while key.pop_if(|last| *last == 0xFF).is_some() {}
+                    *key.last_mut()? += 1;
+                }
+            }
+        }
+        Some(key)
+    };
+    let (first, last) = if order.descending { (upper, lower) } else { (lower, upper) };
+    let (start, end) = (limit(first, 0x01, false)?, limit(last, 0xFF, true)?);
+    (start < end).then(|| KeyRange { start: Included(start.into()), end: Excluded(end.into()) })
+}

@@ -1,0 +1,181 @@
+//! Typed expressions, shared by logical and physical plans.
+
+use std::collections::BTreeSet;
+
+use deadpan_types::{Cast, Comparison, Function, Type, Value, Volatility};
+
+/// Names one column of one relation, uniquely within a statement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ColumnId(pub u32);
+
+pub type ColumnSet = BTreeSet<ColumnId>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expr {
+    pub op: Op,
+    pub args: Vec<Expr>,
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Op {
+    Constant(Value),
+    Parameter(usize),
+    /// In a subquery, one of the values that the enclosing query passes in.
+    Outer(usize),
+    /// In logical plans only.
+    Column(ColumnId),
+    /// In physical plans only: a position in the input batch.
+    Input(usize),
+    Call(Function),
+    Cast(Cast),
+    Session(SessionFunction),
+    And,
+    Or,
+    Not,
+    /// `IS TRUE`, `IS FALSE`, or `IS NULL` for `None`.
+    Is(Option<bool>),
+    /// `IS DISTINCT FROM`, with the equality operator.
+    Distinct(Function),
+    /// Whether the first argument is among the others, which are sorted constants, NULL last.
+    In,
+    /// Conditions and results in turn, then the result if none holds.
+    Case,
+    Coalesce,
+    /// Evaluates its first argument once, for its second to use as [`Op::Shared`].
+    Let,
+    /// The value of the nearest enclosing [`Op::Let`].
+    Shared,
+    /// The arguments are the subquery's outer values, then for `Any` the value that is tested.
+    Subquery { index: usize, test: SubqueryTest, volatile: bool },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SubqueryTest {
+    Scalar,
+    Exists,
+    /// Whether the operator, negated if asked, holds between the tested value and any row.
+    Any { operator: Function, negated: bool },
+}
+
+/// A function that needs the session, and so is not in `deadpan_types`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SessionFunction {
+    Setting,
+    Sleep,
+}
+
+impl Expr {
+    pub fn new(op: Op, args: Vec<Expr>, ty: Type) -> Expr {
+        Expr { op, args, ty }
+    }
+
+    pub fn leaf(op: Op, ty: Type) -> Expr {
+        Expr::new(op, Vec::new(), ty)
+    }
+
+    pub fn constant(value: impl Into<Value>, ty: Type) -> Expr {
+        Expr::leaf(Op::Constant(value.into()), ty)
+    }
+
+    pub fn column(id: ColumnId, ty: Type) -> Expr {
+        Expr::leaf(Op::Column(id), ty)
+    }
+
+    pub fn boolean(op: Op, args: Vec<Expr>) -> Expr {
+        Expr::new(op, args, Type::Bool)
+    }
+
+    pub fn negate(self) -> Expr {
+        Expr::boolean(Op::Not, vec![self])
+    }
+
+    pub fn is_null(self) -> Expr {
+        Expr::boolean(Op::Is(None), vec![self])
+    }
+
+    pub fn as_constant(&self) -> Option<&Value> {
+        if let Op::Constant(value) = &self.op { Some(value) } else { None }
+    }
+
+    pub fn as_column(&self) -> Option<ColumnId> {
+        if let Op::Column(id) = self.op { Some(id) } else { None }
+    }
+
+    /// Looks through casts that keep a value's key.
+    pub fn unlabelled(&self) -> &Expr {
+        match &self.op {
+            Op::Cast(cast) if cast.is_relabel() => self.args[0].unlabelled(),
+            _ => self,
+        }
+    }
+
+    pub fn as_comparison(&self) -> Option<(&Expr, Comparison, &Expr)> {
+        match (&self.op, &self.args[..]) {
+            (Op::Call(function), [left, right]) => Some((left, function.comparison()?, right)),
+            _ => None,
+        }
+    }
+
+    pub fn any(&self, test: &mut impl FnMut(&Expr) -> bool) -> bool {
+        test(self) || self.args.iter().any(|arg| arg.any(test))
+    }
+
+    /// Replaces each outermost part for which `replacement` gives one.
+    pub fn replace(&mut self, replacement: &mut impl FnMut(&Expr) -> Option<Expr>) {
+        match replacement(self) {
+            Some(new) => *self = new,
+            None => self.args.iter_mut().for_each(|arg| arg.replace(replacement)),
+        }
+    }
+
+    pub fn add_columns_to(&self, set: &mut ColumnSet) {
+        set.extend(self.as_column());
+        self.args.iter().for_each(|arg| arg.add_columns_to(set));
+    }
+
+    /// Whether every column that it reads passes the test.
+    pub fn reads_only(&self, test: impl Fn(ColumnId) -> bool) -> bool {
+        !self.any(&mut |expr| expr.as_column().is_some_and(|id| !test(id)))
+    }
+
+    /// Whether two evaluations on one row may differ. Such an expression is never moved or copied.
+    pub fn is_volatile(&self) -> bool {
+        self.any(&mut |expr| match &expr.op {
+            Op::Call(function) => function.volatility() == Volatility::Volatile,
+            Op::Session(function) => *function != SessionFunction::Setting,
+            // Without outer values, a subquery runs once.
+            Op::Subquery { volatile, .. } => *volatile && !expr.args.is_empty(),
+            _ => false,
+        })
+    }
+
+    pub fn has_subquery(&self) -> bool {
+        self.any(&mut |part| matches!(part.op, Op::Subquery { .. }))
+    }
+
+    /// The terms of a conjunction.
+    pub fn conjuncts(self) -> Vec<Expr> {
+        match self.op {
+            Op::And => self.args.into_iter().flat_map(Expr::conjuncts).collect(),
+            Op::Constant(Value::Bool(true)) => Vec::new(),
+            _ => vec![self],
+        }
+    }
+
+    /// Turns column ids into positions in `layout`, which must hold them all.
+    pub fn resolved(mut self, layout: &[ColumnId]) -> Expr {
+        self.replace(&mut |expr| {
+            Some(Expr::leaf(Op::Input(position(layout, expr.as_column()?)), expr.ty))
+        });
+        self
+    }
+}
+
+pub fn position(layout: &[ColumnId], id: ColumnId) -> usize {
+    layout.iter().position(|&column| column == id).expect("a plan provides the columns it needs")
+}
+
+pub fn resolved(exprs: Vec<Expr>, layout: &[ColumnId]) -> Vec<Expr> {
+    exprs.into_iter().map(|expr| expr.resolved(layout)).collect()
+}

@@ -1,0 +1,151 @@
+//! From a statement's syntax tree to something that can be run many times.
+
+use std::sync::Arc;
+
+use deadpan_kv::View;
+use deadpan_syntax::ast::{Definition, Statement};
+use deadpan_types::{Context, Error, Result, Type, Typmod};
+use hashbrown::HashMap;
+
+use super::{Plan, explain::explain, planner::Planner};
+use crate::{
+    bind::{Binder, Found},
+    catalog::{Catalog, Table},
+    copy::Format,
+    error::IntoSql,
+    logical::{Change, ChangeKind, Field, NewRow, Query},
+};
+
+pub struct Compiled {
+    pub action: Action<Plan>,
+    /// `None` where a subquery became a join.
+    pub subqueries: Vec<Option<Plan>>,
+    pub parameters: Vec<Type>,
+    /// `None` if it returns no rows.
+    pub fields: Option<Arc<[Field]>>,
+    pub locks_rows: bool,
+    /// The catalog that it is good for.
+    pub catalog: u64,
+}
+
+/// What a statement does, with its query as `S`: logical, then physical.
+pub enum Action<S> {
+    Query(S),
+    Change(Change<S>),
+    CopyFrom { table: Arc<Table>, columns: Vec<usize>, row: NewRow, format: Format },
+    CopyTo { query: S, names: Vec<String>, format: Format },
+    Define(Definition),
+    /// The lines that EXPLAIN prints.
+    Explained(Vec<String>),
+}
+
+impl Compiled {
+    /// The command's name, and whether its tag has a row count.
+    pub fn command(&self) -> (&'static str, bool) {
+        match &self.action {
+            Action::Query(_) => ("SELECT", true),
+            Action::Change(change) => match change.kind {
+                ChangeKind::Insert { .. } => ("INSERT", true),
+                ChangeKind::Update(_) => ("UPDATE", true),
+                ChangeKind::Delete => ("DELETE", true),
+            },
+            Action::CopyFrom { .. } | Action::CopyTo { .. } => ("COPY", true),
+            Action::Explained(_) => ("EXPLAIN", false),
+            Action::Define(definition) => match definition {
+                Definition::CreateTable(_) => ("CREATE TABLE", false),
+                Definition::CreateIndex(_) => ("CREATE INDEX", false),
+                Definition::AddConstraints { .. } => ("ALTER TABLE", false),
+                Definition::DropTables { .. } => ("DROP TABLE", false),
+                Definition::DropIndexes { .. } => ("DROP INDEX", false),
+                Definition::Truncate(_) => ("TRUNCATE TABLE", false),
+            },
+        }
+    }
+
+    pub fn writes(&self) -> bool {
+        self.locks_rows
+            || matches!(self.action, Action::Change(_) | Action::CopyFrom { .. } | Action::Define(_))
+    }
+}
+
+/// `parameters` is `None` for a simple query, and otherwise has `Unknown` for types to infer.
+pub async fn compile(
+    statement: &Statement,
+    parameters: Option<&[Type]>,
+    catalog: &Catalog,
+    view: &View,
+    context: &Context,
+) -> Result<Compiled> {
+    let (statement, explains) = match statement {
+        Statement::Explain(inner) => (&**inner, true),
+        other => (other, false),
+    };
+    let (action, fields, (parameters, found)) = {
+        let mut binder = Binder::new(catalog, context, parameters);
+        let (action, fields) = bind(&mut binder, statement)?;
+        (action, fields, binder.finish()?)
+    };
+    let (sizes, locks_rows) = (table_sizes(&found, view).await?, found.locks_rows);
+    let mut planner = Planner::new(found, sizes);
+    let action = match action {
+        Action::Query(query) => Action::Query(planner.query(query)),
+        Action::Change(Change { table, source, kind, returning }) => {
+            Action::Change(Change { table, source: planner.query(source), kind, returning })
+        }
+        Action::CopyTo { query, names, format } => {
+            Action::CopyTo { query: planner.query(query), names, format }
+        }
+        Action::CopyFrom { table, columns, row, format } => {
+            Action::CopyFrom { table, columns, row, format }
+        }
+        Action::Define(definition) => Action::Define(definition),
+        Action::Explained(lines) => Action::Explained(lines),
+    };
+    let (subqueries, fields) = (planner.subqueries(), fields.map(Arc::from));
+    let compiled = Compiled { action, subqueries, parameters, fields, locks_rows, catalog: catalog.id };
+    if !explains {
+        return Ok(compiled);
+    }
+    let field = Field { name: "QUERY PLAN".into(), ty: Type::Text, typmod: Typmod::NONE };
+    let action = Action::Explained(explain(&compiled, planner.names(), context));
+    Ok(Compiled { action, fields: Some([field].into()), locks_rows: false, ..compiled })
+}
+
+fn bind(binder: &mut Binder, statement: &Statement) -> Result<(Action<Query>, Option<Vec<Field>>)> {
+    let (change, fields) = match statement {
+        Statement::Insert(insert) => binder.insert(insert)?,
+        Statement::Update(update) => binder.update(update)?,
+        Statement::Delete(delete) => binder.delete(delete)?,
+        Statement::Query(query) => {
+            let bound = binder.query(query, &[])?;
+            return Ok((Action::Query(bound.query), Some(bound.fields)));
+        }
+        Statement::CopyFrom { table, columns, options } => {
+            let (table, columns, row) = binder.copy_from(table, columns)?;
+            let format = Format::new(options)?;
+            return Ok((Action::CopyFrom { table, columns, row, format }, None));
+        }
+        Statement::CopyTo { query, options } => {
+            let bound = binder.query(query, &[])?;
+            let names = bound.fields.into_iter().map(|field| field.name).collect();
+            let format = Format::new(options)?;
+            return Ok((Action::CopyTo { query: bound.query, names, format }, None));
+        }
+        Statement::Define(definition) => return Ok((Action::Define(definition.clone()), None)),
+        _ => return Err(Error::internal("the session runs this statement itself")),
+    };
+    Ok((Action::Change(change), (!fields.is_empty()).then_some(fields)))
+}
+
+/// Row counts by table root. Each may cost a tick, so they are fetched only to order joins.
+async fn table_sizes(found: &Found, view: &View) -> Result<HashMap<u32, f64>> {
+    let mut sizes = HashMap::new();
+    if found.tables.len() > 1 {
+        for table in &found.tables {
+            if !sizes.contains_key(&table.root) {
+                sizes.insert(table.root, view.estimate(table.rows()).await.sql()? as f64);
+            }
+        }
+    }
+    Ok(sizes)
+}

@@ -1,0 +1,108 @@
+//! Physical plans, and the planner that chooses them.
+
+mod access;
+mod compile;
+mod decorrelate;
+mod explain;
+mod join;
+mod planner;
+
+use std::sync::Arc;
+
+pub use compile::{Action, Compiled, compile};
+use deadpan_kv::{Columns, Direction, LockMode, Wait};
+use deadpan_types::{SetFunction, Type, key::SortOrder};
+
+use crate::{
+    catalog::{Index, Table},
+    expr::{ColumnId, Expr},
+    logical::{AggregateCall, JoinKind},
+};
+
+#[derive(Debug)]
+pub struct Plan {
+    pub node: Node,
+    pub columns: Vec<ColumnId>,
+    pub types: Vec<Type>,
+    /// A guess at the number of rows.
+    rows: f64,
+    /// Whether the rows come in the order that the planner asked for.
+    ordered: bool,
+}
+
+/// Expressions and keys name their inputs by position. A join's conditions see both sides' columns.
+#[derive(Debug)]
+pub enum Node {
+    Scan(Access),
+    Values(Vec<Vec<Expr>>),
+    Expand { input: Box<Plan>, function: SetFunction, args: Vec<Expr> },
+    Filter { input: Box<Plan>, conditions: Vec<Expr> },
+    Project { input: Box<Plan>, exprs: Vec<Expr> },
+    LookupJoin(Box<LookupJoin>),
+    HashJoin(Box<HashJoin>),
+    Aggregate { input: Box<Plan>, keys: Vec<usize>, calls: Vec<AggregateCall> },
+    Sort { input: Box<Plan>, keys: Vec<(usize, SortOrder)> },
+    Unique { input: Box<Plan>, keys: Vec<usize> },
+    Limit { input: Box<Plan>, limit: Option<Expr>, offset: Option<Expr> },
+    Union(Vec<Plan>),
+    /// `tables` have the position of their row keys.
+    Lock { input: Box<Plan>, tables: Vec<(Arc<Table>, usize)>, mode: LockMode, wait: Wait },
+}
+
+/// Probes an index with a whole batch of left rows at once. Never a right or full join.
+#[derive(Debug)]
+pub struct LookupJoin {
+    pub kind: JoinKind,
+    pub left: Plan,
+    pub access: Access,
+    /// The left columns, then the table's.
+    pub pair_columns: Vec<ColumnId>,
+    pub conditions: Vec<Expr>,
+}
+
+/// Builds on the right and probes with the left. With no keys, it tries every pair.
+#[derive(Debug)]
+pub struct HashJoin {
+    pub kind: JoinKind,
+    pub left: Plan,
+    pub right: Plan,
+    pub left_keys: Vec<usize>,
+    pub right_keys: Vec<usize>,
+    pub conditions: Vec<Expr>,
+}
+
+/// Which keys of which tree to read. In a join, the expressions read the left row.
+#[derive(Debug)]
+pub struct Access {
+    pub table: Arc<Table>,
+    /// A position among the table's indexes; `None` to read by row id.
+    index: Option<usize>,
+    /// The values allowed in each leading column of the index.
+    pub equal: Vec<Vec<Expr>>,
+    /// Bounds on the next column.
+    pub lower: Option<Bound>,
+    pub upper: Option<Bound>,
+    pub direction: Direction,
+    /// The table's columns that are returned.
+    pub wanted: Vec<usize>,
+    pub read: Columns,
+    /// Whether each row's key is returned, after its columns.
+    pub with_key: bool,
+}
+
+#[derive(Debug)]
+pub struct Bound {
+    pub value: Expr,
+    pub inclusive: bool,
+}
+
+impl Access {
+    pub fn index(&self) -> Option<&Index> {
+        self.index.map(|position| &self.table.indexes[position])
+    }
+
+    /// Whether it names whole keys, rather than ranges.
+    pub fn is_point(&self) -> bool {
+        self.index().is_some_and(|index| index.is_unique() && index.columns.len() == self.equal.len())
+    }
+}

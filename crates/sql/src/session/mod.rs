@@ -1,0 +1,206 @@
+//! One client's connection: PostgreSQL's simple and extended protocols, without the wire.
+
+mod cancel;
+mod portal;
+mod run;
+mod transaction;
+mod utility;
+
+use std::{sync::Arc, time::Duration};
+
+pub use cancel::Canceller;
+use deadpan_syntax::ast::Statement;
+use deadpan_types::{Context, Error, Result, Type, Value, bail};
+pub use portal::{Portal, Prepared, Script, Step, Tag};
+pub use transaction::Status;
+use transaction::Transaction;
+
+use crate::{
+    Notice, Severity,
+    engine::{FunctionEnvironment, Shared},
+    error::IntoSql,
+    settings::{REPORTED, Settings},
+};
+
+/// Dropping a session rolls its transaction back.
+pub struct Session {
+    engine: Arc<Shared>,
+    context: Context,
+    settings: Arc<Settings>,
+    /// What RESET returns to.
+    initial_settings: Arc<Settings>,
+    /// What the client was last told.
+    reported_settings: Option<Arc<Settings>>,
+    transaction: Option<Transaction>,
+    /// How many transactions have ended. It names the present one.
+    transaction_number: u64,
+    notices: Vec<Notice>,
+    canceller: Canceller,
+}
+
+impl Session {
+    pub(crate) fn new(engine: Arc<Shared>, user: &str) -> Session {
+        let settings = Arc::new(Settings::new(&engine, user));
+        Session {
+            context: Context::new(Arc::new(FunctionEnvironment(engine.environment.clone()))),
+            engine,
+            initial_settings: settings.clone(),
+            settings,
+            reported_settings: None,
+            transaction: None,
+            transaction_number: 0,
+            notices: Vec::new(),
+            canceller: Canceller::default(),
+        }
+    }
+
+    /// Sets a start-up parameter, which is also what RESET returns to.
+    pub fn configure(&mut self, name: &str, value: &str) -> Result<()> {
+        let mut settings = Settings::clone(&self.settings);
+        settings.set(name, value)?;
+        self.use_settings(Arc::new(settings));
+        self.initial_settings = self.settings.clone();
+        Ok(())
+    }
+
+    /// Parses a simple query.
+    pub async fn script(&mut self, sql: &str) -> Result<Script> {
+        self.engine.kv.wake();
+        let statements = deadpan_syntax::parse(sql).sql();
+        self.checked(statements.map(|statements| Script(statements.into_iter()))).await
+    }
+
+    /// Plans a script's next statement. The last commits an implicit transaction before it is done.
+    pub async fn next_statement(&mut self, script: &mut Script) -> Result<Option<Portal>> {
+        let Some(statement) = script.0.next() else { return Ok(None) };
+        let portal = async {
+            let (prepared, view) = self.plan(Some(statement.sql()?), None).await?;
+            let mut portal = Portal::new(prepared, Vec::new(), self.transaction_number);
+            (portal.view, portal.sync_follows) = (view, script.is_empty());
+            Ok(Some(portal))
+        };
+        let portal = portal.await;
+        self.checked(portal).await
+    }
+
+    /// Parse. `None`, or a list that is too short, leaves a parameter's type to inference.
+    pub async fn prepare(&mut self, sql: &str, parameters: &[Option<Type>]) -> Result<Prepared> {
+        self.engine.kv.wake();
+        let prepared = async {
+            let mut statements = deadpan_syntax::parse(sql).sql()?;
+            if statements.len() > 1 {
+                bail!(SYNTAX_ERROR, "cannot insert multiple commands into a prepared statement");
+            }
+            let parameters = parameters.iter().map(|ty| ty.unwrap_or(Type::Unknown)).collect();
+            Ok(self.plan(statements.pop().transpose().sql()?, Some(parameters)).await?.0)
+        };
+        let prepared = prepared.await;
+        self.checked(prepared).await
+    }
+
+    /// Bind. Each argument is NULL or has its parameter's type.
+    pub async fn bind(&mut self, prepared: &Prepared, arguments: Vec<Value>) -> Result<Portal> {
+        let portal = self.admit(prepared.statement()).and_then(|()| {
+            let (given, wanted) = (arguments.len(), prepared.parameters().len());
+            if given != wanted {
+                bail!(PROTOCOL_VIOLATION, "{given} parameters given, but the statement requires {wanted}");
+            }
+            Ok(Portal::new(prepared.clone(), arguments, self.transaction_number))
+        });
+        self.checked(portal).await
+    }
+
+    /// Says, before the first step, that Sync will come straight after the portal has run to its
+    /// end. An implicit transaction then commits with it, and is retried if it fails to serialize.
+    pub fn sync_follows(&mut self, portal: &mut Portal) {
+        portal.sync_follows = true;
+    }
+
+    /// Execute: runs until there is something to hand over, of at most `max_rows` rows.
+    pub async fn step(&mut self, portal: &mut Portal, max_rows: usize) -> Result<Step> {
+        let step = self.advance(portal, max_rows.max(1)).await;
+        self.checked_portal(portal, step).await
+    }
+
+    /// After [`Step::CopyIn`]: any chunk of the data, cut anywhere.
+    pub async fn copy_data(&mut self, portal: &mut Portal, data: &[u8]) -> Result<()> {
+        let result = self.feed(portal, data).await;
+        self.checked_portal(portal, result).await
+    }
+
+    /// Sync, or the end of a simple query: commits an implicit transaction, if one is open.
+    pub async fn sync(&mut self) -> Result<()> {
+        if self.transaction.is_some() && self.status() == Status::Idle { self.commit().await } else { Ok(()) }
+    }
+
+    /// Notices since the last call. They come before the step or error that came with them.
+    pub fn take_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices)
+    }
+
+    /// For ParameterStatus: all reported settings on the first call, then those that changed.
+    pub fn take_parameter_changes(&mut self) -> Vec<(&'static str, String)> {
+        if self.reported_settings.as_ref().is_some_and(|old| Arc::ptr_eq(old, &self.settings)) {
+            return Vec::new();
+        }
+        let old = self.reported_settings.replace(self.settings.clone());
+        let values = REPORTED.into_iter().map(|name| (name, self.settings.get(name)));
+        values.filter(|(name, value)| old.as_ref().is_none_or(|old| old.get(name) != *value)).collect()
+    }
+
+    /// How long the client may now stay silent. After that, send 25P03 and drop the session.
+    pub fn idle_timeout(&self) -> Option<Duration> {
+        self.settings.idle_timeout.filter(|_| self.status() != Status::Idle)
+    }
+
+    pub fn canceller(&self) -> Canceller {
+        self.canceller.clone()
+    }
+
+    /// What values are read from and written to text with.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    async fn checked<T>(&mut self, result: Result<T>) -> Result<T> {
+        if result.is_err() {
+            Box::pin(self.fail()).await;
+        }
+        result
+    }
+
+    async fn checked_portal<T>(&mut self, portal: &mut Portal, result: Result<T>) -> Result<T> {
+        if result.is_err() {
+            portal.abandon();
+        }
+        self.checked(result).await
+    }
+
+    fn use_settings(&mut self, settings: Arc<Settings>) {
+        if !Arc::ptr_eq(&self.settings, &settings) {
+            self.context.time_zone = settings.time_zone.clone();
+            self.settings = settings;
+        }
+    }
+
+    fn notify(&mut self, notice: Notice) {
+        let hidden = match self.settings.get("client_min_messages").as_str() {
+            "error" => true,
+            "warning" => notice.severity == Severity::Notice,
+            _ => false,
+        };
+        if !hidden {
+            self.notices.push(notice);
+        }
+    }
+
+    fn warn(&mut self, warning: &Error) {
+        self.notify(Notice::new(Severity::Warning, warning));
+    }
+}
+
+/// Whether the statement is planned and run, rather than handled by the session.
+fn is_planned(statement: &Statement) -> bool {
+    use Statement::*;
+    !matches!(statement, Transaction(_) | Set { .. } | ResetAll | Show(_) | Vacuum(_) | Analyze(_))
+}
