@@ -41,10 +41,11 @@ pub fn storage_error(error: kv::Error) -> Error {
     use kv::Error::*;
     match error {
         Conflict => Error::new(SqlState::SERIALIZATION_FAILURE, CONFLICT),
-        Serialization => {
-            error!(SERIALIZATION_FAILURE, "could not serialize access due to a concurrent transaction")
-                .with_hint("The transaction might succeed if retried.")
-        }
+        Serialization => error!(
+            SERIALIZATION_FAILURE,
+            "could not serialize access due to a concurrent transaction"
+        )
+        .with_hint("The transaction might succeed if retried."),
         Deadlock => error!(DEADLOCK_DETECTED, "deadlock detected"),
         LockUnavailable => error!(LOCK_NOT_AVAILABLE, "canceling statement due to lock timeout"),
         Duplicate(_) => error!(UNIQUE_VIOLATION, "duplicate key"),
@@ -55,6 +56,7 @@ pub fn storage_error(error: kv::Error) -> Error {
         ValueTooLong(size) => {
             error!(PROGRAM_LIMIT_EXCEEDED, "row size {size} exceeds maximum {}", kv::MAX_VALUE)
         }
+        TooManyTrees(_) => error!(PROGRAM_LIMIT_EXCEEDED, "{error}"),
         Full => error!(OUT_OF_MEMORY, "the database is as large as its memory allows")
             .with_hint("Delete rows, or restart with a larger --memory."),
         DiskFull(message) => Error::new(SqlState::DISK_FULL, message),

@@ -47,7 +47,11 @@ pub enum Op {
     /// The value of the nearest enclosing [`Op::Let`].
     Shared,
     /// The arguments are the subquery's outer values, then for `Any` the value that is tested.
-    Subquery { index: usize, test: SubqueryTest, volatile: bool },
+    Subquery {
+        index: usize,
+        test: SubqueryTest,
+        volatile: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +59,10 @@ pub enum SubqueryTest {
     Scalar,
     Exists,
     /// Whether the operator, negated if asked, holds between the tested value and any row.
-    Any { operator: Function, negated: bool },
+    Any {
+        operator: Function,
+        negated: bool,
+    },
 }
 
 /// A function that needs the session, and so is not in `deadpan_types`.

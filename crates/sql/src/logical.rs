@@ -29,21 +29,62 @@ pub struct Query {
 #[derive(Clone, Debug)]
 pub enum Rel {
     Scan(TableRef),
-    Values { columns: Vec<ColumnId>, rows: Vec<Vec<Expr>> },
+    Values {
+        columns: Vec<ColumnId>,
+        rows: Vec<Vec<Expr>>,
+    },
     /// Repeats each row once for each result of the function.
-    Expand { input: Box<Rel>, function: SetFunction, args: Vec<Expr>, column: ColumnId },
-    Filter { input: Box<Rel>, conditions: Vec<Expr> },
+    Expand {
+        input: Box<Rel>,
+        function: SetFunction,
+        args: Vec<Expr>,
+        column: ColumnId,
+    },
+    Filter {
+        input: Box<Rel>,
+        conditions: Vec<Expr>,
+    },
     /// Adds computed columns.
-    Map { input: Box<Rel>, columns: Vec<(ColumnId, Expr)> },
-    Join { kind: JoinKind, left: Box<Rel>, right: Box<Rel>, conditions: Vec<Expr> },
+    Map {
+        input: Box<Rel>,
+        columns: Vec<(ColumnId, Expr)>,
+    },
+    Join {
+        kind: JoinKind,
+        left: Box<Rel>,
+        right: Box<Rel>,
+        conditions: Vec<Expr>,
+    },
     /// A key that is a plain column keeps that column's id.
-    Aggregate { input: Box<Rel>, keys: Vec<(ColumnId, Expr)>, calls: Vec<(ColumnId, AggregateCall)> },
-    Sort { input: Box<Rel>, keys: Vec<(ColumnId, SortOrder)> },
+    Aggregate {
+        input: Box<Rel>,
+        keys: Vec<(ColumnId, Expr)>,
+        calls: Vec<(ColumnId, AggregateCall)>,
+    },
+    Sort {
+        input: Box<Rel>,
+        keys: Vec<(ColumnId, SortOrder)>,
+    },
     /// The first of each run of rows with equal keys.
-    Unique { input: Box<Rel>, keys: Vec<ColumnId> },
-    Limit { input: Box<Rel>, limit: Option<Expr>, offset: Option<Expr> },
-    Union { inputs: Vec<Query>, columns: Vec<ColumnId> },
-    Lock { input: Box<Rel>, tables: Vec<TableRef>, mode: LockMode, wait: Wait },
+    Unique {
+        input: Box<Rel>,
+        keys: Vec<ColumnId>,
+    },
+    Limit {
+        input: Box<Rel>,
+        limit: Option<Expr>,
+        offset: Option<Expr>,
+    },
+    Union {
+        inputs: Vec<Query>,
+        columns: Vec<ColumnId>,
+    },
+    Lock {
+        input: Box<Rel>,
+        tables: Vec<TableRef>,
+        mode: LockMode,
+        wait: Wait,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,7 +184,9 @@ impl Rel {
                 set.extend(columns.iter().map(|column| column.0));
                 input.add_columns_to(set);
             }
-            Rel::Join { kind: JoinKind::Semi | JoinKind::Anti, left, .. } => left.add_columns_to(set),
+            Rel::Join { kind: JoinKind::Semi | JoinKind::Anti, left, .. } => {
+                left.add_columns_to(set)
+            }
             Rel::Join { left, right, .. } => {
                 left.add_columns_to(set);
                 right.add_columns_to(set);

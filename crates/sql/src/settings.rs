@@ -28,11 +28,16 @@ pub const REPORTED: [&str; 13] = [
     "TimeZone",
 ];
 
-const ISOLATION_LEVELS: &[&str] = &["serializable", "repeatable read", "read committed", "read uncommitted"];
-const MESSAGE_LEVELS: &[&str] =
-    &["notice", "warning", "error", "log", "debug", "debug1", "debug2", "debug3", "debug4", "debug5", "info"];
-const TIME_UNITS: &[(&str, u64)] = &[("ms", 1), ("s", 1_000), ("min", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
-const MEMORY_UNITS: &[(&str, u64)] = &[("kB", 1), ("MB", 1 << 10), ("GB", 1 << 20), ("TB", 1 << 30)];
+const ISOLATION_LEVELS: &[&str] =
+    &["serializable", "repeatable read", "read committed", "read uncommitted"];
+const MESSAGE_LEVELS: &[&str] = &[
+    "notice", "warning", "error", "log", "debug", "debug1", "debug2", "debug3", "debug4", "debug5",
+    "info",
+];
+const TIME_UNITS: &[(&str, u64)] =
+    &[("ms", 1), ("s", 1_000), ("min", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
+const MEMORY_UNITS: &[(&str, u64)] =
+    &[("kB", 1), ("MB", 1 << 10), ("GB", 1 << 20), ("TB", 1 << 30)];
 
 enum Kind {
     ReadOnly,
@@ -86,7 +91,11 @@ const DEFINITIONS: &[(&str, &str, Kind)] = &[
     ("standard_conforming_strings", "on", Kind::Only(&["on"])),
     ("statement_timeout", "0", Kind::Time),
     // Every commit is durable, which keeps the promise of each of these.
-    ("synchronous_commit", "on", Kind::Choice(&["on", "off", "local", "remote_write", "remote_apply"])),
+    (
+        "synchronous_commit",
+        "on",
+        Kind::Choice(&["on", "off", "local", "remote_write", "remote_apply"]),
+    ),
     ("TimeZone", "UTC", Kind::TimeZone),
     ("work_mem", "", Kind::Memory),
     ("xmloption", "content", Kind::Choice(&["content", "document"])),
@@ -117,7 +126,9 @@ impl Modes {
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
         let flag = || parse_bool(value).ok_or_else(|| invalid(name, value));
         match name {
-            "transaction_isolation" => self.level = choose(ISOLATION_LEVELS, value).ok_or_else(|| invalid(name, value))?,
+            "transaction_isolation" => {
+                self.level = choose(ISOLATION_LEVELS, value).ok_or_else(|| invalid(name, value))?
+            }
             "transaction_read_only" => self.read_only = flag()?,
             _ => self.deferrable = flag()?,
         }
@@ -150,7 +161,8 @@ pub struct Settings {
 impl Settings {
     pub fn new(engine: &Shared, user: &str) -> Settings {
         let work_mem = engine.memory.default_share();
-        let pace = if matches!(engine.kv.pace(), Pace::Fixed { .. }) { "fixed" } else { "adaptive" };
+        let pace =
+            if matches!(engine.kv.pace(), Pace::Fixed { .. }) { "fixed" } else { "adaptive" };
         let values = [
             ("session_authorization", user.into()),
             ("deadpan.pace", pace.into()),
@@ -196,14 +208,18 @@ impl Settings {
         let lacking = || Error::unsupported(format!("{name} = \"{value}\""));
         let mut list = value.split(',').map(|item| item.trim().trim_matches('"'));
         let shown = match kind {
-            Kind::ReadOnly => bail!(CANT_CHANGE_RUNTIME_PARAM, "parameter \"{name}\" cannot be changed"),
+            Kind::ReadOnly => {
+                bail!(CANT_CHANGE_RUNTIME_PARAM, "parameter \"{name}\" cannot be changed")
+            }
             Kind::Text => value.into(),
             Kind::Bool => on_off(parse_bool(value).ok_or_else(invalid)?).into(),
             Kind::Choice(choices) => choose(choices, value).ok_or_else(invalid)?.into(),
             Kind::Only(choices) => choose(choices, value).ok_or_else(lacking)?.into(),
             Kind::Encoding if is_utf8_name(value) => "UTF8".into(),
             Kind::Encoding => choose(&["SQL_ASCII"], value).ok_or_else(lacking)?.into(),
-            Kind::DateStyle if list.all(|item| choose(&["ISO", "MDY", "US"], item).is_some()) => "ISO, MDY".into(),
+            Kind::DateStyle if list.all(|item| choose(&["ISO", "MDY", "US"], item).is_some()) => {
+                "ISO, MDY".into()
+            }
             Kind::SearchPath if list.any(|schema| schema == "public") => value.into(),
             Kind::DateStyle | Kind::SearchPath => return Err(lacking()),
             Kind::TimeZone => {
@@ -211,7 +227,8 @@ impl Settings {
                 self.time_zone.name().into()
             }
             Kind::Memory => {
-                let kilobytes = parse_quantity(value, MEMORY_UNITS).filter(|&n| n >= 64).ok_or_else(invalid)?;
+                let kilobytes =
+                    parse_quantity(value, MEMORY_UNITS).filter(|&n| n >= 64).ok_or_else(invalid)?;
                 self.work_mem = (kilobytes as usize) << 10;
                 with_unit(kilobytes, MEMORY_UNITS)
             }
@@ -236,10 +253,16 @@ impl Settings {
 
 /// `None` for an application's own setting, which has a dot in its name.
 fn definition(name: &str) -> Result<Option<&'static (&'static str, &'static str, Kind)>> {
-    const FOR_FLAT_TABLES: [&str; 4] = ["pad_rows", "select_algorithm", "join_algorithm", "allow_continuous"];
-    match (DEFINITIONS.iter().find(|(known, ..)| known.eq_ignore_ascii_case(name)), name.split_once('.')) {
+    const FOR_FLAT_TABLES: [&str; 4] =
+        ["pad_rows", "select_algorithm", "join_algorithm", "allow_continuous"];
+    match (
+        DEFINITIONS.iter().find(|(known, ..)| known.eq_ignore_ascii_case(name)),
+        name.split_once('.'),
+    ) {
         (Some(definition), _) => Ok(Some(definition)),
-        (None, Some(("deadpan", rest))) if FOR_FLAT_TABLES.contains(&rest) => Err(Error::unsupported("flat storage")),
+        (None, Some(("deadpan", rest))) if FOR_FLAT_TABLES.contains(&rest) => {
+            Err(Error::unsupported("flat storage"))
+        }
         (None, Some(("deadpan", _)) | None) => Err(unrecognized(name)),
         (None, Some(_)) => Ok(None),
     }
@@ -258,7 +281,9 @@ fn on_off(flag: bool) -> &'static str {
 }
 
 fn choose(choices: &[&'static str], value: &str) -> Option<&'static str> {
-    let value = parse_bool(value).filter(|_| choices.contains(&"on") || choices.contains(&"off")).map_or(value, on_off);
+    let value = parse_bool(value)
+        .filter(|_| choices.contains(&"on") || choices.contains(&"off"))
+        .map_or(value, |flag| on_off(flag));
     choices.iter().copied().find(|choice| choice.eq_ignore_ascii_case(value))
 }
 

@@ -6,13 +6,25 @@ pub enum Statement {
     Insert(Box<Insert>),
     Update(Box<Update>),
     Delete(Box<Delete>),
-    CopyFrom { table: Name, columns: Vec<String>, options: Vec<Setting> },
-    CopyTo { query: Box<Query>, options: Vec<Setting> },
+    CopyFrom {
+        table: Name,
+        columns: Vec<String>,
+        options: Vec<Setting>,
+    },
+    CopyTo {
+        query: Box<Query>,
+        options: Vec<Setting>,
+    },
     Explain(Box<Statement>),
     Define(Definition),
     Transaction(Transaction),
     /// `value` is `None` for `DEFAULT` and `RESET`.
-    Set { name: String, value: Option<Vec<String>>, local: bool, reset: bool },
+    Set {
+        name: String,
+        value: Option<Vec<String>>,
+        local: bool,
+        reset: bool,
+    },
     ResetAll,
     Show(String),
     Vacuum(Vec<Name>),
@@ -46,9 +58,16 @@ pub struct Setting {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Transaction {
     /// `start` is true for the spelling `START TRANSACTION`.
-    Begin { modes: Vec<Mode>, start: bool },
-    Commit { chain: bool },
-    Rollback { chain: bool },
+    Begin {
+        modes: Vec<Mode>,
+        start: bool,
+    },
+    Commit {
+        chain: bool,
+    },
+    Rollback {
+        chain: bool,
+    },
     Savepoint(String),
     Release(String),
     RollbackTo(String),
@@ -292,11 +311,18 @@ pub enum Expr {
     Literal(Literal),
     /// `$1` is 0.
     Parameter(usize),
-    Column { table: Option<String>, name: String },
+    Column {
+        table: Option<String>,
+        name: String,
+    },
     /// The keyword `DEFAULT` in INSERT and UPDATE.
     Default,
     /// `LIKE` is the operator `~~`, as in PostgreSQL.
-    Operator { name: String, left: Option<Box<Expr>>, right: Box<Expr> },
+    Operator {
+        name: String,
+        left: Option<Box<Expr>>,
+        right: Box<Expr>,
+    },
     And(Vec<Expr>),
     Or(Vec<Expr>),
     Not(Box<Expr>),
@@ -304,20 +330,40 @@ pub enum Expr {
     /// `IS TRUE`, `IS FALSE`, or `IS UNKNOWN` for `None`.
     Is(Box<Expr>, Option<bool>),
     IsDistinct(Box<Expr>, Box<Expr>),
-    Between { value: Box<Expr>, low: Box<Expr>, high: Box<Expr>, symmetric: bool },
+    Between {
+        value: Box<Expr>,
+        low: Box<Expr>,
+        high: Box<Expr>,
+        symmetric: bool,
+    },
     InList(Box<Expr>, Vec<Expr>),
-    Case { operand: Option<Box<Expr>>, arms: Vec<(Expr, Expr)>, otherwise: Option<Box<Expr>> },
+    Case {
+        operand: Option<Box<Expr>>,
+        arms: Vec<(Expr, Expr)>,
+        otherwise: Option<Box<Expr>>,
+    },
     Coalesce(Vec<Expr>),
     NullIf(Box<Expr>, Box<Expr>),
-    Extreme { greatest: bool, arguments: Vec<Expr> },
+    Extreme {
+        greatest: bool,
+        arguments: Vec<Expr>,
+    },
     Cast(Box<Expr>, TypeName),
     Call(Box<Call>),
     /// A function without parentheses, such as `current_timestamp`.
-    Keyword { name: &'static str, precision: Option<i32> },
+    Keyword {
+        name: &'static str,
+        precision: Option<i32>,
+    },
     Subquery(Box<Query>),
     Exists(Box<Query>),
     /// `value operator ANY (query)`, or `ALL`. `IN` is `= ANY`.
-    Quantified { value: Box<Expr>, operator: String, all: bool, query: Box<Query> },
+    Quantified {
+        value: Box<Expr>,
+        operator: String,
+        all: bool,
+        query: Box<Query>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -49,16 +49,21 @@ fn with_raw_tree<T>(
     /// pg_query refuses deeper trees itself.
     const MAX_RAW_DEPTH: usize = 5_000;
     const STACK_PER_LEVEL: usize = if cfg!(debug_assertions) { 192 << 10 } else { 12 << 10 };
-    /// What pg_query's C code allows itself on a stack that it cannot measure.
+    /// The most that pg_query's C code allows itself, with a margin.
     const FOREIGN_STACK: usize = 3 << 20;
 
     // Every level of nesting takes a token, and every token but the last ends at a separator.
     let separators = sql.bytes().filter(|b| b.is_ascii() && !b.is_ascii_alphanumeric()).count();
     check_length(sql, separators)?;
     let stack = (separators + 16).min(MAX_RAW_DEPTH) * STACK_PER_LEVEL;
-    stacker::maybe_grow(stack, stack + FOREIGN_STACK, || {
-        convert(pg_query::parse(sql, 0).map_err(parser_error)?.protobuf)
-    })
+    let parse = || convert(pg_query::parse(sql, 0).map_err(parser_error)?.protobuf);
+    if stacker::remaining_stack().is_some_and(|remaining| remaining >= stack) {
+        return parse();
+    }
+    // On a stack that it cannot measure, pg_query keeps the limit from its last call on this
+    // thread. Its initial limit is too low for `MAX_DEPTH`.
+    pg_query::parse("", 0).map_err(parser_error)?;
+    stacker::grow(stack + FOREIGN_STACK, parse)
 }
 
 fn check_length(sql: &str, separators: usize) -> Result<()> {

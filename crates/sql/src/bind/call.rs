@@ -59,7 +59,9 @@ impl Binder<'_> {
             _ => match resolve(name, &args)? {
                 Routine::Scalar(function) => self.apply(function, args),
                 Routine::Set(function) => self.expand(function, args),
-                Routine::Aggregate(_) => bail!(WRONG_OBJECT_TYPE, "{name} is an aggregate function"),
+                Routine::Aggregate(_) => {
+                    bail!(WRONG_OBJECT_TYPE, "{name} is an aggregate function")
+                }
             },
         }
     }
@@ -110,7 +112,11 @@ impl Binder<'_> {
         }
         let function = aggregate(&call.name, &args)?;
         if args.is_empty() && !call.star {
-            bail!(WRONG_OBJECT_TYPE, "{}(*) must be used to call a parameterless aggregate function", call.name);
+            bail!(
+                WRONG_OBJECT_TYPE,
+                "{}(*) must be used to call a parameterless aggregate function",
+                call.name
+            );
         }
         let args = self.coerce_all(args, function.arguments())?;
         let call = AggregateCall { function, args, distinct: call.distinct, filter };

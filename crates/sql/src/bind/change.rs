@@ -39,9 +39,14 @@ impl Binder<'_> {
         // VALUES are cast one by one, so that each row may have its own types and DEFAULT.
         let (source, cast) = match &insert.source {
             None => (Query { rel: Rel::unit(), output: Vec::new() }, true),
-            Some(ast::Query { body: Body::Values(rows), with, order_by, limit: None, offset: None, locking: None })
-                if with.is_empty() && order_by.is_empty() =>
-            {
+            Some(ast::Query {
+                body: Body::Values(rows),
+                with,
+                order_by,
+                limit: None,
+                offset: None,
+                locking: None,
+            }) if with.is_empty() && order_by.is_empty() => {
                 check_width(values_width(rows)?)?;
                 (self.insert_values(table, &targets[..values_width(rows)?], rows)?, true)
             }
@@ -79,11 +84,14 @@ impl Binder<'_> {
         let rows = self.without_from("VALUES", |binder| {
             let mut bind_row = |row: &Vec<ast::Expr>| -> Result<Vec<Expr>> {
                 let values = row.iter().zip(targets);
-                values.map(|(value, &at)| binder.assigned_value(value, &table.columns[at])).collect()
+                values
+                    .map(|(value, &at)| binder.assigned_value(value, &table.columns[at]))
+                    .collect()
             };
             rows.iter().map(&mut bind_row).collect()
         })?;
-        let column = |&at: &usize| self.new_column(&table.columns[at].name, table.columns[at].ty.ty);
+        let column =
+            |&at: &usize| self.new_column(&table.columns[at].name, table.columns[at].ty.ty);
         let columns: Vec<_> = targets.iter().map(column).collect();
         Ok(Query { output: columns.clone(), rel: Rel::Values { columns, rows } })
     }
@@ -96,7 +104,8 @@ impl Binder<'_> {
     ) -> Result<(Arc<Table>, Vec<usize>, NewRow)> {
         let table = self.catalog.table(name)?;
         let targets = target_columns(table, columns)?;
-        let input = |(i, &at): (usize, &usize)| (at, Expr::leaf(Op::Input(i), table.columns[at].ty.ty));
+        let input =
+            |(i, &at): (usize, &usize)| (at, Expr::leaf(Op::Input(i), table.columns[at].ty.ty));
         let row = self.inserted_row(table, targets.iter().enumerate().map(input).collect())?;
         Ok((table.clone(), targets, row))
     }
@@ -105,20 +114,33 @@ impl Binder<'_> {
         let mut values = vec![None; table.columns.len()];
         given.into_iter().for_each(|(at, value)| values[at] = Some(value));
         let values = values.into_iter().zip(&table.columns);
-        let values = values.map(|(value, column)| value.map_or_else(|| self.default_value(column), Ok));
+        let values =
+            values.map(|(value, column)| value.map_or_else(|| self.default_value(column), Ok));
         Ok(NewRow { values: values.collect::<Result<_>>()?, checks: self.checks(table)? })
     }
 
     pub fn update(&mut self, update: &ast::Update) -> Result<BoundChange> {
         self.with(&update.with, |binder| {
             let (target, filter) = (&update.target, update.filter.as_ref());
-            binder.modify(target, &update.from, filter, Some(&update.assignments), &update.returning)
+            binder.modify(
+                target,
+                &update.from,
+                filter,
+                Some(&update.assignments),
+                &update.returning,
+            )
         })
     }
 
     pub fn delete(&mut self, delete: &ast::Delete) -> Result<BoundChange> {
         self.with(&delete.with, |binder| {
-            binder.modify(&delete.target, &delete.using, delete.filter.as_ref(), None, &delete.returning)
+            binder.modify(
+                &delete.target,
+                &delete.using,
+                delete.filter.as_ref(),
+                None,
+                &delete.returning,
+            )
         })
     }
 
@@ -132,11 +154,13 @@ impl Binder<'_> {
     ) -> Result<BoundChange> {
         let (target, scope) = self.target(target)?;
         self.found.tables.push(target.table.clone());
-        let (rel, scope) = self.join_items(Some((Rel::Scan(target.clone()), scope)), from, target.first)?;
-        let ((filter, assignment), level) = self.in_level(scope, target.first, Some("UPDATE"), |b| {
-            let filter = b.filter(filter)?;
-            Ok((filter, assignments.map(|list| b.assignment(&target, list)).transpose()?))
-        })?;
+        let (rel, scope) =
+            self.join_items(Some((Rel::Scan(target.clone()), scope)), from, target.first)?;
+        let ((filter, assignment), level) =
+            self.in_level(scope, target.first, Some("UPDATE"), |b| {
+                let filter = b.filter(filter)?;
+                Ok((filter, assignments.map(|list| b.assignment(&target, list)).transpose()?))
+            })?;
         let (returning, fields) = self.returning(returning, level.scope, target.first)?;
         let mut rel = rel.filter(filter);
         if !from.is_empty() {
@@ -150,7 +174,8 @@ impl Binder<'_> {
         output.push(target.key());
         output.extend(read.into_iter().filter(|&id| id > target.key()));
         let returning = resolved(returning, &[&target.columns(), &output[..]].concat());
-        let kind = assignment.map_or(ChangeKind::Delete, |a| ChangeKind::Update(a.resolved(&output)));
+        let kind =
+            assignment.map_or(ChangeKind::Delete, |a| ChangeKind::Update(a.resolved(&output)));
         Ok((Change { table: target.table, source: Query { rel, output }, kind, returning }, fields))
     }
 
@@ -162,7 +187,11 @@ impl Binder<'_> {
     }
 
     /// The new row's values still name columns by id.
-    fn assignment(&mut self, target: &TableRef, list: &[(String, ast::Expr)]) -> Result<Assignment> {
+    fn assignment(
+        &mut self,
+        target: &TableRef,
+        list: &[(String, ast::Expr)],
+    ) -> Result<Assignment> {
         let mut values: Vec<_> = target.columns().into_iter().map(|id| self.column(id)).collect();
         let mut assigned = Vec::new();
         for (name, value) in list {
@@ -176,7 +205,11 @@ impl Binder<'_> {
         Ok(Assignment { row: NewRow { values, checks: self.checks(&target.table)? }, assigned })
     }
 
-    fn on_conflict(&mut self, clause: &ast::OnConflict, target: &ast::Target) -> Result<OnConflict> {
+    fn on_conflict(
+        &mut self,
+        clause: &ast::OnConflict,
+        target: &ast::Target,
+    ) -> Result<OnConflict> {
         let (existing, mut scope) = self.target(target)?;
         let arbiters = arbiters(&existing.table, &clause.arbiter)?;
         if clause.assignments.is_empty() {
@@ -184,9 +217,13 @@ impl Binder<'_> {
         }
         let proposed = self.table_ref(&existing.table);
         scope.extend(Scope::of(self.stored_table(&proposed, "excluded")))?;
-        let ((assignment, filter), _) = self.in_level(scope, existing.first, Some("UPDATE"), |b| {
-            Ok((b.assignment(&existing, &clause.assignments)?, b.filter(clause.filter.as_ref())?))
-        })?;
+        let ((assignment, filter), _) =
+            self.in_level(scope, existing.first, Some("UPDATE"), |b| {
+                Ok((
+                    b.assignment(&existing, &clause.assignments)?,
+                    b.filter(clause.filter.as_ref())?,
+                ))
+            })?;
         let layout = [existing.columns(), vec![existing.key()], proposed.columns()].concat();
         let update = (assignment.resolved(&layout), resolved(filter, &layout));
         Ok(OnConflict { arbiters, update: Some(update) })
@@ -211,7 +248,9 @@ impl Binder<'_> {
     }
 
     pub fn default_value(&mut self, column: &TableColumn) -> Result<Expr> {
-        let Some(text) = &column.default else { return Ok(Expr::constant(Value::Null, column.ty.ty)) };
+        let Some(text) = &column.default else {
+            return Ok(Expr::constant(Value::Null, column.ty.ty));
+        };
         let value = self.stored_expr(text, Scope::default(), "DEFAULT expressions")?;
         self.assign(value, column)
     }
@@ -280,7 +319,11 @@ fn arbiters(table: &Table, arbiter: &Arbiter) -> Result<Vec<usize>> {
     let found: Vec<_> = (0..table.indexes.len()).filter(matches).collect();
     match arbiter {
         Arbiter::Constraint(name) if found.is_empty() => {
-            bail!(UNDEFINED_OBJECT, "constraint \"{name}\" for table \"{}\" does not exist", table.name)
+            bail!(
+                UNDEFINED_OBJECT,
+                "constraint \"{name}\" for table \"{}\" does not exist",
+                table.name
+            )
         }
         Arbiter::Columns(_) if found.is_empty() => bail!(
             INVALID_COLUMN_REFERENCE,

@@ -13,7 +13,12 @@ use crate::{
 
 impl Binder<'_> {
     /// `None` if there is no such cast.
-    fn try_cast(&mut self, mut expr: Expr, to: ColumnType, how: CastContext) -> Result<Option<Expr>> {
+    fn try_cast(
+        &mut self,
+        mut expr: Expr,
+        to: ColumnType,
+        how: CastContext,
+    ) -> Result<Option<Expr>> {
         if let (Op::Parameter(i), Type::Unknown) = (&expr.op, expr.ty) {
             let inferred = &mut self.parameters[*i];
             if ![Type::Unknown, to.ty].contains(inferred) {
@@ -65,8 +70,11 @@ impl Binder<'_> {
     pub(super) fn assign(&mut self, expr: Expr, column: &TableColumn) -> Result<Expr> {
         let (from, name, to) = (expr.ty, &column.name, column.ty.ty);
         self.try_cast(expr, column.ty, CastContext::Assignment)?.ok_or_else(|| {
-            error!(DATATYPE_MISMATCH, "column \"{name}\" is of type {to} but expression is of type {from}")
-                .with_hint("You will need to rewrite or cast the expression.")
+            error!(
+                DATATYPE_MISMATCH,
+                "column \"{name}\" is of type {to} but expression is of type {from}"
+            )
+            .with_hint("You will need to rewrite or cast the expression.")
         })
     }
 

@@ -43,9 +43,13 @@ impl Binder<'_> {
             E::Or(terms) => self.connective(Op::Or, terms, "OR"),
             E::Not(term) => self.condition(term, "NOT").map(Expr::negate),
             E::IsNull(value) => self.expr(value).and_then(|v| self.typed(v)).map(Expr::is_null),
-            E::Is(value, truth) => self.connective(Op::Is(*truth), std::slice::from_ref(value), "IS"),
+            E::Is(value, truth) => {
+                self.connective(Op::Is(*truth), std::slice::from_ref(value), "IS")
+            }
             E::IsDistinct(left, right) => self.is_distinct(left, right),
-            E::Between { value, low, high, symmetric } => self.between(value, low, high, *symmetric),
+            E::Between { value, low, high, symmetric } => {
+                self.between(value, low, high, *symmetric)
+            }
             E::InList(value, items) => self.in_list(value, items),
             E::Case { operand, arms, otherwise } => {
                 self.case(operand.as_deref(), arms, otherwise.as_deref())
@@ -79,7 +83,12 @@ impl Binder<'_> {
         Ok(Expr::leaf(Op::Parameter(index), self.parameters[index]))
     }
 
-    fn operator(&mut self, name: &str, left: Option<&ast::Expr>, right: &ast::Expr) -> Result<Expr> {
+    fn operator(
+        &mut self,
+        name: &str,
+        left: Option<&ast::Expr>,
+        right: &ast::Expr,
+    ) -> Result<Expr> {
         let left = left.map(|left| self.expr(left)).transpose()?;
         let right = self.expr(right)?;
         match left {
@@ -184,7 +193,8 @@ impl Binder<'_> {
                 results.push(binder.expr(then)?);
             }
             // PostgreSQL lets the ELSE branch lead in choosing the type.
-            results.insert(0, binder.expr(otherwise.unwrap_or(&ast::Expr::Literal(Literal::Null)))?);
+            results
+                .insert(0, binder.expr(otherwise.unwrap_or(&ast::Expr::Literal(Literal::Null)))?);
             let (mut results, ty) = binder.unify(results, "CASE")?;
             let otherwise = results.remove(0);
             let arms = conditions.into_iter().zip(results).flat_map(<[Expr; 2]>::from);
@@ -247,7 +257,8 @@ impl Binder<'_> {
         }
         args.push(self.coerce(value, operator.arguments()[0])?);
         let query = self.coerce_output(query, &operator.arguments()[1..])?;
-        let any = Expr::boolean(self.subquery(query, SubqueryTest::Any { operator, negated }), args);
+        let any =
+            Expr::boolean(self.subquery(query, SubqueryTest::Any { operator, negated }), args);
         Ok(if all { any.negate() } else { any })
     }
 

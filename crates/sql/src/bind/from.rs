@@ -97,12 +97,20 @@ impl Binder<'_> {
         let columns = bound.fields.into_iter().zip(bound.query.output).map(|(field, id)| {
             ScopeColumn { name: field.name.into(), expr: self.column(id), typmod: field.typmod }
         });
-        let table =
-            ScopeTable { name: name.into(), columns: columns.collect(), stored: None, nullable: false };
+        let table = ScopeTable {
+            name: name.into(),
+            columns: columns.collect(),
+            stored: None,
+            nullable: false,
+        };
         Ok((bound.query.rel, aliased(table, alias)?))
     }
 
-    fn function_item(&mut self, call: &ast::Call, alias: Option<&ast::Alias>) -> Result<(Rel, Scope)> {
+    fn function_item(
+        &mut self,
+        call: &ast::Call,
+        alias: Option<&ast::Alias>,
+    ) -> Result<(Rel, Scope)> {
         let first = self.next_column();
         let (value, level) = self.in_level(Scope::default(), first, None, |b| b.call(call))?;
         if !level.aggregates.is_empty() {
@@ -141,7 +149,10 @@ impl Binder<'_> {
         let (mut merged, mut conditions) = (Vec::new(), Vec::new());
         for name in &shared {
             if merged.iter().any(|column: &ScopeColumn| *column.name == **name) {
-                bail!(DUPLICATE_COLUMN, "column name \"{name}\" appears more than once in USING clause");
+                bail!(
+                    DUPLICATE_COLUMN,
+                    "column name \"{name}\" appears more than once in USING clause"
+                );
             }
             let left = take_column(&mut scope, name, "left")?;
             let right = take_column(&mut right_scope, name, "right")?;
@@ -151,8 +162,8 @@ impl Binder<'_> {
         scope.columns.splice(0..0, merged);
         scope.extend(right_scope)?;
         if let JoinCondition::On(on) = &join.condition {
-            let (on, level) =
-                self.in_level(scope, first, Some("JOIN conditions"), |b| b.condition(on, "JOIN/ON"))?;
+            let (on, level) = self
+                .in_level(scope, first, Some("JOIN conditions"), |b| b.condition(on, "JOIN/ON"))?;
             (conditions, scope) = (on.conjuncts(), level.scope);
         }
         Ok((left.join(kind, right, conditions), scope))
@@ -173,13 +184,20 @@ impl Binder<'_> {
             JoinKind::Inner if left.expr.ty != ty && right.expr.ty == ty => right.expr,
             _ => self.coerce(left.expr, ty)?,
         };
-        Ok(ScopeColumn { name: left.name, expr, typmod: if same { left.typmod } else { Typmod::NONE } })
+        Ok(ScopeColumn {
+            name: left.name,
+            expr,
+            typmod: if same { left.typmod } else { Typmod::NONE },
+        })
     }
 }
 
 fn take_column(scope: &mut Scope, name: &str, side: &str) -> Result<ScopeColumn> {
     let Some(position) = find_column(&scope.columns, name)? else {
-        bail!(UNDEFINED_COLUMN, "column \"{name}\" specified in USING clause does not exist in {side} table");
+        bail!(
+            UNDEFINED_COLUMN,
+            "column \"{name}\" specified in USING clause does not exist in {side} table"
+        );
     };
     Ok(scope.columns.remove(position))
 }

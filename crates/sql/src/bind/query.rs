@@ -46,7 +46,9 @@ impl Binder<'_> {
         let bound = match &query.body {
             Body::Select(select) => return self.select(select, query, hints),
             _ if query.locking.is_some() => {
-                return Err(Error::unsupported("FOR UPDATE or FOR SHARE with VALUES or a set operation"));
+                return Err(Error::unsupported(
+                    "FOR UPDATE or FOR SHARE with VALUES or a set operation",
+                ));
             }
             Body::Values(rows) => self.values(rows)?,
             Body::SetOperation { operator, all, left, right } => {
@@ -128,11 +130,12 @@ impl Binder<'_> {
 
     fn values(&mut self, rows: &[Vec<ast::Expr>]) -> Result<BoundQuery> {
         let width = values_width(rows)?;
-        let rows: Vec<Vec<Expr>> =
-            self.without_from("VALUES", |binder| rows.iter().map(|row| binder.exprs(row)).collect())?;
+        let rows: Vec<Vec<Expr>> = self
+            .without_from("VALUES", |binder| rows.iter().map(|row| binder.exprs(row)).collect())?;
         let types = (0..width).map(|i| common_type("VALUES", rows.iter().map(|row| row[i].ty)));
         let types = types.collect::<Result<Vec<_>>>()?;
-        let rows = rows.into_iter().map(|row| self.coerce_all(row, &types)).collect::<Result<_>>()?;
+        let rows =
+            rows.into_iter().map(|row| self.coerce_all(row, &types)).collect::<Result<_>>()?;
         let field = |(i, &ty)| Field { name: format!("column{}", i + 1), ty, typmod: Typmod::NONE };
         let fields: Vec<_> = types.iter().enumerate().map(field).collect();
         let columns = self.columns_for(&fields);
@@ -203,7 +206,9 @@ impl Binder<'_> {
         let output = self.columns_for(&fields);
         let rel = match operator {
             SetOperator::Union if all => Rel::Union { inputs, columns: output.clone() },
-            SetOperator::Union => self.distinct(Rel::Union { inputs, columns: output.clone() }, &output),
+            SetOperator::Union => {
+                self.distinct(Rel::Union { inputs, columns: output.clone() }, &output)
+            }
             _ => self.by_counting(operator, all, inputs, &output)?,
         };
         Ok(BoundQuery { query: Query { rel, output }, fields })

@@ -82,7 +82,13 @@ impl Binder<'_> {
         clause: Option<&'static str>,
         bind: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<(T, Level)> {
-        self.levels.push(Level { scope, first_column, clause, aggregates: Vec::new(), expansion: None });
+        self.levels.push(Level {
+            scope,
+            first_column,
+            clause,
+            aggregates: Vec::new(),
+            expansion: None,
+        });
         let bound = bind(self);
         let level = self.levels.pop().expect("pushed above");
         Ok((bound?, level))
@@ -114,7 +120,9 @@ impl Binder<'_> {
 
     pub(super) fn scope_table(&self, name: &str) -> Result<&ScopeTable> {
         let found = self.levels.iter().rev().find_map(|level| level.scope.table(name));
-        found.ok_or_else(|| error!(UNDEFINED_TABLE, "missing FROM-clause entry for table \"{name}\""))
+        found.ok_or_else(|| {
+            error!(UNDEFINED_TABLE, "missing FROM-clause entry for table \"{name}\"")
+        })
     }
 
     pub(super) fn scope_column(&self, table: Option<&str>, name: &str) -> Result<&ScopeColumn> {

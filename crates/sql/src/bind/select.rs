@@ -56,7 +56,12 @@ impl Binder<'_> {
         self.stack(from, clauses, level, select.distinct, query.locking.as_ref())
     }
 
-    fn clauses(&mut self, select: &ast::Select, query: &ast::Query, hints: &[Type]) -> Result<Clauses> {
+    fn clauses(
+        &mut self,
+        select: &ast::Select,
+        query: &ast::Query,
+        hints: &[Type],
+    ) -> Result<Clauses> {
         let plain = !select.distinct && select.distinct_on.is_empty();
         let plain = plain && select.group_by.is_empty() && query.order_by.is_empty();
         let mut items = self.select_list(&select.items, hints, plain && query.locking.is_none())?;
@@ -95,7 +100,15 @@ impl Binder<'_> {
         }
         let group_by = select.group_by.iter().map(|key| self.group_key(key, &items[..visible]));
         let group_by = group_by.collect::<Result<_>>()?;
-        Ok(Clauses { filter, items, visible, group_by, having, order, distinct_on: distinct_on.len() })
+        Ok(Clauses {
+            filter,
+            items,
+            visible,
+            group_by,
+            having,
+            order,
+            distinct_on: distinct_on.len(),
+        })
     }
 
     /// A hint of `Unknown` leaves a literal untyped, if `may_defer`.
@@ -130,7 +143,10 @@ impl Binder<'_> {
                 }
             }
             if columns.len() > MAX_OUTPUT_COLUMNS {
-                bail!(TOO_MANY_COLUMNS, "target lists can have at most {MAX_OUTPUT_COLUMNS} entries");
+                bail!(
+                    TOO_MANY_COLUMNS,
+                    "target lists can have at most {MAX_OUTPUT_COLUMNS} entries"
+                );
             }
         }
         Ok(columns)
@@ -195,8 +211,9 @@ impl Binder<'_> {
         locking: Option<&ast::Locking>,
     ) -> Result<BoundQuery> {
         let mut rel = from.filter(std::mem::take(&mut clauses.filter));
-        let grouped =
-            !level.aggregates.is_empty() || !clauses.group_by.is_empty() || clauses.having.is_some();
+        let grouped = !level.aggregates.is_empty()
+            || !clauses.group_by.is_empty()
+            || clauses.having.is_some();
         if locking.is_some() && (grouped || distinct || clauses.distinct_on > 0) {
             return Err(Error::unsupported("FOR UPDATE or FOR SHARE with grouping or DISTINCT"));
         }
@@ -279,7 +296,10 @@ impl Binder<'_> {
 
     fn lock(&mut self, input: Rel, locking: &ast::Locking, scope: &Scope) -> Result<Rel> {
         if let Some(name) = locking.tables.iter().find(|name| scope.table(name).is_none()) {
-            bail!(UNDEFINED_TABLE, "relation \"{name}\" in locking clause not found in FROM clause");
+            bail!(
+                UNDEFINED_TABLE,
+                "relation \"{name}\" in locking clause not found in FROM clause"
+            );
         }
         let mut tables = Vec::new();
         for table in &scope.tables {
@@ -359,7 +379,9 @@ fn first_column_name(query: &ast::Query) -> Option<&str> {
         ast::Body::Values(_) => Some("column1"),
         ast::Body::SetOperation { left, .. } => first_column_name(left),
         ast::Body::Select(select) => match select.items.first()? {
-            SelectItem::Expr(expr, alias) => alias.as_deref().or_else(|| Some(column_name(expr)?.0)),
+            SelectItem::Expr(expr, alias) => {
+                alias.as_deref().or_else(|| Some(column_name(expr)?.0))
+            }
             SelectItem::All(_) => None,
         },
     }

@@ -172,7 +172,10 @@ impl TableDefinition {
 
     pub fn column(&self, name: &str) -> Result<usize> {
         self.find_column(name).ok_or_else(|| {
-            error!(UNDEFINED_COLUMN, "column \"{name}\" of relation \"{}\" does not exist", self.name)
+            error!(
+                UNDEFINED_COLUMN,
+                "column \"{name}\" of relation \"{}\" does not exist", self.name
+            )
         })
     }
 }

@@ -21,7 +21,10 @@ enum Entry {
     Table(TableDefinition),
     /// Only holds the name: the index is defined with its table.
     Index,
-    Role { name: String, verifier: Vec<u8> },
+    Role {
+        name: String,
+        verifier: Vec<u8>,
+    },
 }
 
 fn key(namespace: u8, name: &str) -> Bytes {
@@ -53,7 +56,8 @@ pub async fn load(view: &View, id: u64) -> Result<Catalog> {
         for i in 0..entries.len() {
             match decode(entries.value(i))? {
                 Entry::Table(table) => {
-                    let indexes = table.indexes.iter().map(|i| (i.name.clone(), table.name.clone()));
+                    let indexes =
+                        table.indexes.iter().map(|i| (i.name.clone(), table.name.clone()));
                     catalog.indexes.extend(indexes);
                     catalog.tables.insert(table.name.clone(), Arc::new(Table::new(table)));
                 }

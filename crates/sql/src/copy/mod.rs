@@ -46,13 +46,18 @@ impl Format {
         };
         let flag = |name| match get(name).unwrap_or("false") {
             "match" => Err(Error::unsupported("HEADER MATCH")),
-            value => parse_bool(value).ok_or_else(|| error!(SYNTAX_ERROR, "{name} requires a Boolean value")),
+            value => parse_bool(value)
+                .ok_or_else(|| error!(SYNTAX_ERROR, "{name} requires a Boolean value")),
         };
         let byte = |name, default| match get(name).map(str::as_bytes) {
             None => Ok(default),
-            Some([b'\r' | b'\n']) => bail!(INVALID_PARAMETER_VALUE, "COPY {name} cannot be newline or carriage return"),
+            Some([b'\r' | b'\n']) => {
+                bail!(INVALID_PARAMETER_VALUE, "COPY {name} cannot be newline or carriage return")
+            }
             Some(&[byte]) => Ok(byte),
-            Some(_) => bail!(FEATURE_NOT_SUPPORTED, "COPY {name} must be a single one-byte character"),
+            Some(_) => {
+                bail!(FEATURE_NOT_SUPPORTED, "COPY {name} must be a single one-byte character")
+            }
         };
         // FREEZE spares PostgreSQL a later vacuum, which Deadpan never needs.
         flag("freeze")?;
@@ -79,15 +84,21 @@ impl Format {
         if is_reserved {
             bail!(INVALID_PARAMETER_VALUE, "COPY delimiter cannot be \"{}\"", delimiter as char);
         }
-        if null.bytes().any(|b| [delimiter, b'\r', b'\n'].contains(&b) || csv.is_some_and(|csv| b == csv.quote)) {
-            bail!(INVALID_PARAMETER_VALUE, "COPY null representation cannot hold a delimiter, quote or line end");
+        if null.bytes().any(|b| {
+            [delimiter, b'\r', b'\n'].contains(&b) || csv.is_some_and(|csv| b == csv.quote)
+        }) {
+            bail!(
+                INVALID_PARAMETER_VALUE,
+                "COPY null representation cannot hold a delimiter, quote or line end"
+            );
         }
         Ok(Format { header: flag("header")?, delimiter, null: null.into(), csv })
     }
 
     /// The rows as lines, and where each ends.
     pub fn write(&self, rows: &Batch, context: &Context) -> (Vec<u8>, Vec<usize>) {
-        let (mut out, mut ends, mut text) = (Vec::new(), Vec::with_capacity(rows.len()), Vec::new());
+        let (mut out, mut ends, mut text) =
+            (Vec::new(), Vec::with_capacity(rows.len()), Vec::new());
         for row in 0..rows.len() {
             for (i, column) in rows.columns().iter().enumerate() {
                 if i > 0 {

@@ -25,7 +25,12 @@ pub struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(format: &'a Format, table: &'a Table, columns: &[usize], context: &'a Context) -> Self {
+    pub fn new(
+        format: &'a Format,
+        table: &'a Table,
+        columns: &[usize],
+        context: &'a Context,
+    ) -> Self {
         Parser {
             format,
             table: &table.name,
@@ -39,10 +44,12 @@ impl<'a> Parser<'a> {
 
     /// Takes whole lines from the front of `data`; once it has `ended`, a last unfinished one too.
     pub fn next_batch(&mut self, data: &mut &[u8], ended: bool) -> Result<Option<Batch>> {
-        let mut columns: Vec<_> = self.columns.iter().map(|c| ColumnBuilder::new(c.ty.ty, 64)).collect();
+        let mut columns: Vec<_> =
+            self.columns.iter().map(|c| ColumnBuilder::new(c.ty.ty, 64)).collect();
         let mut rows = 0;
         while rows < BATCH_ROWS
-            && (rows % 16 != 1 || columns.iter().map(ColumnBuilder::byte_size).sum::<usize>() < BATCH_BYTES)
+            && (rows % 16 != 1
+                || columns.iter().map(ColumnBuilder::byte_size).sum::<usize>() < BATCH_BYTES)
             && let Some(line) = self.next_line(data, ended)?
         {
             self.line_number += 1;
@@ -53,14 +60,19 @@ impl<'a> Parser<'a> {
                 rows += 1;
             }
         }
-        Ok((rows > 0).then(|| Batch::new(columns.into_iter().map(ColumnBuilder::finish).collect(), rows)))
+        Ok((rows > 0)
+            .then(|| Batch::new(columns.into_iter().map(ColumnBuilder::finish).collect(), rows)))
     }
 
     fn next_line<'d>(&self, data: &mut &'d [u8], ended: bool) -> Result<Option<&'d [u8]>> {
         if self.saw_end_marker {
             *data = &[];
         }
-        let line = match self.format.csv.map_or_else(|| text_line_end(data), |csv| csv_line_end(csv, data)) {
+        let line = match self
+            .format
+            .csv
+            .map_or_else(|| text_line_end(data), |csv| csv_line_end(csv, data))
+        {
             Some(end) => &data.split_off(..=end).unwrap_or_default()[..end],
             None if data.len() > MAX_LINE => {
                 bail!(PROGRAM_LIMIT_EXCEEDED, "a line of COPY data is longer than {MAX_LINE} bytes")
@@ -73,12 +85,14 @@ impl<'a> Parser<'a> {
     }
 
     fn parse_line(&mut self, line: &[u8], columns: &mut [ColumnBuilder]) -> Result<()> {
-        let mut rest = Some(check_text(line)?).filter(|line| !(line.is_empty() && columns.is_empty()));
+        let mut rest =
+            Some(check_text(line)?).filter(|line| !(line.is_empty() && columns.is_empty()));
         for (column, out) in self.columns.iter().zip(columns) {
             let Some(line) = rest else {
                 bail!(BAD_COPY_FILE_FORMAT, "missing data for column \"{}\"", column.name);
             };
-            let (delimiter, special) = (self.format.delimiter, self.format.csv.map_or(b'\\', |csv| csv.quote));
+            let (delimiter, special) =
+                (self.format.delimiter, self.format.csv.map_or(b'\\', |csv| csv.quote));
             let plain = memchr3(delimiter, special, b'\r', line.as_bytes()).unwrap_or(line.len());
             let (end, text) = if line.as_bytes().get(plain).is_none_or(|&byte| byte == delimiter) {
                 (plain, &line[..plain])
@@ -106,7 +120,9 @@ impl<'a> Parser<'a> {
 
     fn located(&self, mut error: Error, column: Option<&str>) -> Error {
         let column = column.map(|name| format!(", column {name}")).unwrap_or_default();
-        error.context.get_or_insert_with(|| format!("COPY {}, line {}{column}", self.table, self.line_number));
+        error.context.get_or_insert_with(|| {
+            format!("COPY {}, line {}{column}", self.table, self.line_number)
+        });
         error
     }
 }
@@ -146,8 +162,9 @@ fn csv_line_end(csv: Quoting, data: &[u8]) -> Option<usize> {
 }
 
 fn stray_return() -> Error {
-    error!(BAD_COPY_FILE_FORMAT, "carriage return found in data")
-        .with_hint("End lines with a newline, and escape or quote a carriage return within a field.")
+    error!(BAD_COPY_FILE_FORMAT, "carriage return found in data").with_hint(
+        "End lines with a newline, and escape or quote a carriage return within a field.",
+    )
 }
 
 /// Decodes a text field, and returns its length in the line.
@@ -160,9 +177,16 @@ fn unescape(line: &[u8], delimiter: u8, out: &mut Vec<u8>) -> Result<usize> {
             [b'\r', ..] => return Err(stray_return()),
             [b'\\', b'.', ..] => bail!(BAD_COPY_FILE_FORMAT, "end-of-copy marker corrupt"),
             [b'\\', b'0'..=b'7', ..] => numeric_escape(&rest[1..], 8, 3, out),
-            [b'\\', b'x', digit, ..] if digit.is_ascii_hexdigit() => numeric_escape(&rest[2..], 16, 2, out),
+            [b'\\', b'x', digit, ..] if digit.is_ascii_hexdigit() => {
+                numeric_escape(&rest[2..], 16, 2, out)
+            }
             [b'\\', letter, rest @ ..] => {
-                out.push(ESCAPES.iter().find(|escape| escape.0 == *letter).map_or(*letter, |escape| escape.1));
+                out.push(
+                    ESCAPES
+                        .iter()
+                        .find(|escape| escape.0 == *letter)
+                        .map_or(*letter, |escape| escape.1),
+                );
                 rest
             }
             [b'\\'] => &[],
@@ -187,7 +211,9 @@ fn unquote(line: &[u8], delimiter: u8, csv: Quoting, out: &mut Vec<u8>) -> Resul
     let (mut at, mut quoted) = (0, false);
     while let Some(&byte) = line.get(at) {
         match line.get(at + 1) {
-            Some(&next) if quoted && byte == csv.escape && [csv.quote, csv.escape].contains(&next) => {
+            Some(&next)
+                if quoted && byte == csv.escape && [csv.quote, csv.escape].contains(&next) =>
+            {
                 out.push(next);
                 at += 1;
             }

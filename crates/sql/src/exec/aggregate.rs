@@ -13,7 +13,12 @@ use super::{
 };
 use crate::{logical::AggregateCall, plan::Plan};
 
-pub fn aggregate<'a>(env: Env<'a, '_>, plan: &'a Plan, keys: &'a [usize], calls: &'a [AggregateCall]) -> Rows<'a> {
+pub fn aggregate<'a>(
+    env: Env<'a, '_>,
+    plan: &'a Plan,
+    keys: &'a [usize],
+    calls: &'a [AggregateCall],
+) -> Rows<'a> {
     let mut input = env.open(plan, Demand::ALL);
     generate(move |out| async move {
         let (mut groups, mut memory) = (Groups::new(plan, keys, calls), env.reservation());
@@ -66,7 +71,8 @@ impl<'a> Groups<'a> {
             numbers.insert(&[]);
         }
         let key_values = keys.iter().map(|&at| ColumnBuilder::new(input.types[at], 0)).collect();
-        let states = calls.iter().map(|call| (call.function.accumulator(), KeyTable::default())).collect();
+        let states =
+            calls.iter().map(|call| (call.function.accumulator(), KeyTable::default())).collect();
         Groups { keys, calls, numbers, key_values, states }
     }
 
@@ -77,7 +83,12 @@ impl<'a> Groups<'a> {
     }
 
     /// Returns the rows that have no group, when it may not make new ones.
-    async fn add(&mut self, env: Env<'_, '_>, batch: Batch, may_grow: bool) -> Result<Option<Batch>> {
+    async fn add(
+        &mut self,
+        env: Env<'_, '_>,
+        batch: Batch,
+        may_grow: bool,
+    ) -> Result<Option<Batch>> {
         let (groups, placed, unplaced) = self.place(&batch, may_grow);
         let rest = (!unplaced.is_empty()).then(|| batch.take(&unplaced));
         let batch = if rest.is_some() { batch.take(&placed) } else { batch };
@@ -105,7 +116,8 @@ impl<'a> Groups<'a> {
         if self.keys.is_empty() {
             return (vec![0; batch.len()], Vec::new(), Vec::new());
         }
-        let (mut groups, mut placed, mut unplaced) = (Vec::with_capacity(batch.len()), Vec::new(), Vec::new());
+        let (mut groups, mut placed, mut unplaced) =
+            (Vec::with_capacity(batch.len()), Vec::new(), Vec::new());
         for (row, key) in keys_of(batch, self.keys).iter().enumerate() {
             if may_grow {
                 let (group, is_new) = self.numbers.insert(key);
@@ -125,7 +137,8 @@ impl<'a> Groups<'a> {
     }
 
     async fn emit(self, out: &Output) -> Result<()> {
-        let (count, size) = (self.numbers.len(), rows_per_batch(self.byte_size(), self.numbers.len()));
+        let (count, size) =
+            (self.numbers.len(), rows_per_batch(self.byte_size(), self.numbers.len()));
         let keys: Vec<Column> = self.key_values.into_iter().map(ColumnBuilder::finish).collect();
         let states = self.states;
         for start in (0..count).step_by(size) {

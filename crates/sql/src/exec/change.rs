@@ -10,7 +10,11 @@ use crate::{
 };
 
 /// Returns the number of rows changed, and leaves what they return in `returned`.
-pub async fn change<'a>(env: Env<'a, '_>, change: &'a Change<Plan>, returned: &mut Spool<'_, '_>) -> Result<u64> {
+pub async fn change<'a>(
+    env: Env<'a, '_>,
+    change: &'a Change<Plan>,
+    returned: &mut Spool<'_, '_>,
+) -> Result<u64> {
     let (table, mut count) = (&*change.table, 0);
     let mut upsert = None;
     let mut input = env.open(&change.source, Demand::ALL);
@@ -21,7 +25,8 @@ pub async fn change<'a>(env: Env<'a, '_>, change: &'a Change<Plan>, returned: &m
                 match on_conflict {
                     None => write::insert(env, table, &rows).await.map(|()| rows)?,
                     Some(clause) => {
-                        let upsert = upsert.get_or_insert_with(|| Box::new(Upsert::new(env, table, clause)));
+                        let upsert =
+                            upsert.get_or_insert_with(|| Box::new(Upsert::new(env, table, clause)));
                         Box::pin(upsert.write(rows)).await?
                     }
                 }

@@ -10,7 +10,9 @@ use super::{Env, index_build};
 use crate::{
     Notice, Severity,
     bind::{Binder, column_type, sort_order},
-    catalog::{Check, Index, IndexKind, Table, TableColumn, TableDefinition, store_table, user_relation},
+    catalog::{
+        Check, Index, IndexKind, Table, TableColumn, TableDefinition, store_table, user_relation,
+    },
     error::IntoSql,
     expr::Op,
 };
@@ -33,8 +35,12 @@ pub async fn define(env: Env<'_, '_>, definition: &Definition) -> Result<Vec<Not
         Definition::AddConstraints { table, if_exists, constraints } => {
             definer.alter_table(table, *if_exists, constraints).await?;
         }
-        Definition::DropTables { names, if_exists } => definer.drop_tables(names, *if_exists).await?,
-        Definition::DropIndexes { names, if_exists } => definer.drop_indexes(names, *if_exists).await?,
+        Definition::DropTables { names, if_exists } => {
+            definer.drop_tables(names, *if_exists).await?
+        }
+        Definition::DropIndexes { names, if_exists } => {
+            definer.drop_indexes(names, *if_exists).await?
+        }
         Definition::Truncate(names) => definer.truncate(names).await?,
     }
     Ok(definer.notices)
@@ -65,7 +71,11 @@ impl Definer<'_, '_> {
 
     async fn create_table(&mut self, create: &ast::CreateTable) -> Result<()> {
         let Some(name) = user_relation(&create.name)? else {
-            bail!(INVALID_SCHEMA_NAME, "schema \"{}\" does not exist", create.name.schema.as_deref().unwrap_or_default());
+            bail!(
+                INVALID_SCHEMA_NAME,
+                "schema \"{}\" does not exist",
+                create.name.schema.as_deref().unwrap_or_default()
+            );
         };
         if self.env.catalog.has_relation(name) {
             return self.skip_or_fail(create.if_not_exists, already_exists(name));
@@ -104,34 +114,53 @@ impl Definer<'_, '_> {
 
     async fn create_index(&mut self, create: &ast::CreateIndex) -> Result<()> {
         let old = self.env.state.run.catalog.table(&create.table)?;
-        if let Some(name) = create.name.as_ref().filter(|name| self.env.catalog.has_relation(name)) {
+        if let Some(name) = create.name.as_ref().filter(|name| self.env.catalog.has_relation(name))
+        {
             return self.skip_or_fail(create.if_not_exists, already_exists(name));
         }
         check_options(&create.options, false)?;
         let mut table = self.lock(old).await?;
         let kind = if create.unique { IndexKind::Unique } else { IndexKind::Plain };
-        let columns: Vec<_> = create.columns.iter().map(|(name, order)| (name, sort_order(*order))).collect();
+        let columns: Vec<_> =
+            create.columns.iter().map(|(name, order)| (name, sort_order(*order))).collect();
         self.add_index(&mut table, create.name.as_ref(), kind, &columns).await?;
         store_table(&self.env.txn, Some(old), Some(&table)).await
     }
 
-    async fn alter_table(&mut self, name: &Name, if_exists: bool, constraints: &[ast::Constraint]) -> Result<()> {
+    async fn alter_table(
+        &mut self,
+        name: &Name,
+        if_exists: bool,
+        constraints: &[ast::Constraint],
+    ) -> Result<()> {
         let Some(old) = self.env.state.run.catalog.find_table(name)? else {
-            return self.skip_or_fail(if_exists, error!(UNDEFINED_TABLE, "relation \"{}\" does not exist", name.name));
+            return self.skip_or_fail(
+                if_exists,
+                error!(UNDEFINED_TABLE, "relation \"{}\" does not exist", name.name),
+            );
         };
         let mut table = self.lock(old).await?;
         self.add_constraints(&mut table, constraints).await?;
         store_table(&self.env.txn, Some(old), Some(&table)).await
     }
 
-    async fn add_constraints(&self, table: &mut TableDefinition, constraints: &[ast::Constraint]) -> Result<()> {
+    async fn add_constraints(
+        &self,
+        table: &mut TableDefinition,
+        constraints: &[ast::Constraint],
+    ) -> Result<()> {
         // The primary key goes first, since the other indexes point to it.
         let mut constraints: Vec<_> = constraints.iter().collect();
-        constraints.sort_by_key(|constraint| !matches!(constraint.kind, ConstraintKind::PrimaryKey(_)));
+        constraints
+            .sort_by_key(|constraint| !matches!(constraint.kind, ConstraintKind::PrimaryKey(_)));
         for constraint in constraints {
             let name = constraint.name.as_ref();
             if let Some(name) = name.filter(|name| has_constraint(table, name)) {
-                bail!(DUPLICATE_OBJECT, "constraint \"{name}\" for relation \"{}\" already exists", table.name);
+                bail!(
+                    DUPLICATE_OBJECT,
+                    "constraint \"{name}\" for relation \"{}\" already exists",
+                    table.name
+                );
             }
             let (kind, columns) = match &constraint.kind {
                 ConstraintKind::PrimaryKey(columns) => (IndexKind::Primary, columns),
@@ -142,7 +171,11 @@ impl Definer<'_, '_> {
                 }
             };
             if let Some(twice) = (1..columns.len()).find(|&i| columns[..i].contains(&columns[i])) {
-                bail!(DUPLICATE_COLUMN, "column \"{}\" appears twice in a constraint", columns[twice]);
+                bail!(
+                    DUPLICATE_COLUMN,
+                    "column \"{}\" appears twice in a constraint",
+                    columns[twice]
+                );
             }
             let columns: Vec<_> = columns.iter().map(|name| (name, SortOrder::ASC)).collect();
             self.add_index(table, name, kind, &columns).await?;
@@ -161,21 +194,30 @@ impl Definer<'_, '_> {
             bail!(TOO_MANY_COLUMNS, "cannot use more than {MAX_INDEX_COLUMNS} columns in an index");
         }
         if kind == IndexKind::Primary && table.primary().is_some() {
-            bail!(INVALID_TABLE_DEFINITION, "multiple primary keys for table \"{}\" are not allowed", table.name);
+            bail!(
+                INVALID_TABLE_DEFINITION,
+                "multiple primary keys for table \"{}\" are not allowed",
+                table.name
+            );
         }
         let is_taken = |name: &str| {
-            self.env.catalog.has_relation(name) || table.name == name || table.indexes.iter().any(|i| i.name == name)
+            self.env.catalog.has_relation(name)
+                || table.name == name
+                || table.indexes.iter().any(|i| i.name == name)
         };
         let names: Vec<_> = columns.iter().map(|(name, _)| name.as_str()).collect();
         let name = match (name, kind) {
             (Some(name), _) if is_taken(name) => return Err(already_exists(name)),
             (Some(name), _) => name.clone(),
             (None, IndexKind::Primary) => choose_name(&table.name, &[], "pkey", is_taken),
-            (None, IndexKind::UniqueConstraint) => choose_name(&table.name, &names, "key", is_taken),
+            (None, IndexKind::UniqueConstraint) => {
+                choose_name(&table.name, &names, "key", is_taken)
+            }
             (None, _) => choose_name(&table.name, &names, "idx", is_taken),
         };
         let columns = columns.iter().map(|&(name, order)| Ok((table.column(name)?, order)));
-        let mut index = Index { name, kind, root: table.root, columns: columns.collect::<Result<_>>()? };
+        let mut index =
+            Index { name, kind, root: table.root, columns: columns.collect::<Result<_>>()? };
         let before = Table::new(table.clone());
         if kind == IndexKind::Primary {
             *table = index_build::cluster(self.env, &before, &index).await?;
@@ -187,15 +229,23 @@ impl Definer<'_, '_> {
         Ok(())
     }
 
-    async fn add_check(&self, table: &mut TableDefinition, name: Option<&String>, text: &str) -> Result<()> {
+    async fn add_check(
+        &self,
+        table: &mut TableDefinition,
+        name: Option<&String>,
+        text: &str,
+    ) -> Result<()> {
         let mut check = Check { name: String::new(), condition: text.into() };
-        let checked = Arc::new(Table::new(TableDefinition { checks: vec![check.clone()], ..table.clone() }));
+        let checked =
+            Arc::new(Table::new(TableDefinition { checks: vec![check.clone()], ..table.clone() }));
         let condition = self.binder().checks(&checked)?.remove(0);
         // PostgreSQL names a check after its column, if it has just one.
         let reads = |at: &usize| condition.any(&mut |part| part.op == Op::Input(*at));
-        let read: Vec<_> = (0..table.columns.len()).filter(reads).map(|at| &*table.columns[at].name).collect();
+        let read: Vec<_> =
+            (0..table.columns.len()).filter(reads).map(|at| &*table.columns[at].name).collect();
         let columns = if read.len() == 1 { &read[..] } else { &[] };
-        let chosen = || choose_name(&table.name, columns, "check", |name| has_constraint(table, name));
+        let chosen =
+            || choose_name(&table.name, columns, "check", |name| has_constraint(table, name));
         check.name = name.cloned().unwrap_or_else(chosen);
         index_build::validate_check(self.env, &checked, &check.name, &condition).await?;
         table.checks.push(check);
@@ -208,7 +258,10 @@ impl Definer<'_, '_> {
         let mut dropped = Vec::new();
         for name in names {
             match self.env.state.run.catalog.find_table(name)? {
-                None => self.skip_or_fail(if_exists, error!(UNDEFINED_TABLE, "table \"{}\" does not exist", name.name))?,
+                None => self.skip_or_fail(
+                    if_exists,
+                    error!(UNDEFINED_TABLE, "table \"{}\" does not exist", name.name),
+                )?,
                 Some(table) if dropped.contains(&table.root) => {}
                 Some(table) => {
                     dropped.push(table.root);
@@ -226,12 +279,17 @@ impl Definer<'_, '_> {
         let mut tables: Vec<&Arc<Table>> = Vec::new();
         for name in names {
             match self.env.state.run.catalog.find_index(name)? {
-                None => self.skip_or_fail(if_exists, error!(UNDEFINED_OBJECT, "index \"{}\" does not exist", name.name))?,
+                None => self.skip_or_fail(
+                    if_exists,
+                    error!(UNDEFINED_OBJECT, "index \"{}\" does not exist", name.name),
+                )?,
                 Some(table) if tables.iter().any(|known| known.root == table.root) => {}
                 Some(table) => tables.push(table),
             }
         }
-        let is_named = |index: &Index| names.iter().any(|name| user_relation(name).ok().flatten() == Some(&index.name));
+        let is_named = |index: &Index| {
+            names.iter().any(|name| user_relation(name).ok().flatten() == Some(&index.name))
+        };
         for old in tables {
             let mut table = self.lock(old).await?;
             let dropped: Vec<_> = table.indexes.extract_if(.., |index| is_named(index)).collect();
@@ -277,13 +335,22 @@ fn has_constraint(table: &TableDefinition, name: &str) -> bool {
 
 /// PostgreSQL's name for an unnamed index or constraint: the longer part is cut to fit, and a
 /// number makes it unique.
-fn choose_name(table: &str, columns: &[&str], label: &str, is_taken: impl Fn(&str) -> bool) -> String {
+fn choose_name(
+    table: &str,
+    columns: &[&str],
+    label: &str,
+    is_taken: impl Fn(&str) -> bool,
+) -> String {
     let (mut table, mut columns) = (table.to_owned(), columns.join("_"));
     let mut suffix = label.to_owned();
     for number in 1.. {
         let separators = if columns.is_empty() { 1 } else { 2 };
         while table.len() + columns.len() + suffix.len() + separators > MAX_NAME_BYTES {
-            if table.len() > columns.len() { table.pop() } else { columns.pop() };
+            if table.len() > columns.len() {
+                table.pop()
+            } else {
+                columns.pop()
+            };
         }
         if !is_taken(&joined(&table, &columns, &suffix)) {
             break;
@@ -294,7 +361,11 @@ fn choose_name(table: &str, columns: &[&str], label: &str, is_taken: impl Fn(&st
 }
 
 fn joined(table: &str, columns: &str, suffix: &str) -> String {
-    if columns.is_empty() { format!("{table}_{suffix}") } else { format!("{table}_{columns}_{suffix}") }
+    if columns.is_empty() {
+        format!("{table}_{suffix}")
+    } else {
+        format!("{table}_{columns}_{suffix}")
+    }
 }
 
 /// `fillfactor` leaves room for PostgreSQL's dead row versions, which Deadpan's pages never hold.
@@ -303,7 +374,9 @@ fn check_options(options: &[Setting], is_table: bool) -> Result<()> {
         match (name.as_str(), value.as_deref().unwrap_or("true")) {
             ("fillfactor", value) if value.parse().is_ok_and(|n: i32| (10..=100).contains(&n)) => {}
             ("storage", "indexed") if is_table => {}
-            ("storage", "flat" | "both") if is_table => return Err(Error::unsupported("flat storage")),
+            ("storage", "flat" | "both") if is_table => {
+                return Err(Error::unsupported("flat storage"));
+            }
             ("fillfactor" | "storage", value) => {
                 bail!(INVALID_PARAMETER_VALUE, "invalid value for option \"{name}\": {value}");
             }

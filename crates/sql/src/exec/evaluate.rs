@@ -17,7 +17,11 @@ struct Undecided {
 
 impl Undecided {
     fn new(batch: &Batch) -> Undecided {
-        Undecided { batch: batch.clone(), rows: (0..batch.len() as u32).collect(), results: Vec::new() }
+        Undecided {
+            batch: batch.clone(),
+            rows: (0..batch.len() as u32).collect(),
+            results: Vec::new(),
+        }
     }
 
     /// Gives some of the remaining rows, in order, their results.
@@ -27,7 +31,8 @@ impl Undecided {
         }
         self.results.push((decided.iter().map(|&i| self.rows[i as usize]).collect(), results));
         let mut decided = decided.iter().peekable();
-        let rest: Vec<_> = (0..self.rows.len() as u32).filter(|i| decided.next_if_eq(&i).is_none()).collect();
+        let rest: Vec<_> =
+            (0..self.rows.len() as u32).filter(|i| decided.next_if_eq(&i).is_none()).collect();
         self.rows = rest.iter().map(|&i| self.rows[i as usize]).collect();
         self.batch = self.batch.take(&rest);
     }
@@ -105,7 +110,9 @@ impl Env<'_, '_> {
             }),
             Op::Subquery { index, test, .. } => Box::pin(self.subquery(*index, test, expr, batch)),
             Op::Session(function) => Box::pin(self.session_function(*function, expr, batch)),
-            _ => Box::pin(async move { self.apply(&expr.op, &self.evaluate_all(&expr.args, batch).await?) }),
+            _ => Box::pin(async move {
+                self.apply(&expr.op, &self.evaluate_all(&expr.args, batch).await?)
+            }),
         }
     }
 
@@ -141,10 +148,13 @@ impl Env<'_, '_> {
             let values = self.evaluate(term, &undecided.batch).await?;
             if values.has_nulls() {
                 let nulls = values.rows_where(|value| value.is_null());
-                nulls.into_iter().for_each(|i| saw_null[undecided.rows[i as usize] as usize] = true);
+                nulls
+                    .into_iter()
+                    .for_each(|i| saw_null[undecided.rows[i as usize] as usize] = true);
             }
             let decided = if decisive { values.true_rows() } else { values.not().true_rows() };
-            undecided.decide(&decided, Column::constant(Type::Bool, decisive.into(), decided.len()));
+            undecided
+                .decide(&decided, Column::constant(Type::Bool, decisive.into(), decided.len()));
             self.pause(values.len() / 16).await;
         }
         undecided.rows.retain(|&row| !saw_null[row as usize]);
@@ -183,7 +193,12 @@ impl Env<'_, '_> {
         Ok(undecided.finish(coalesce.ty, batch.len()))
     }
 
-    async fn session_function(self, function: SessionFunction, call: &Expr, batch: &Batch) -> Result<Column> {
+    async fn session_function(
+        self,
+        function: SessionFunction,
+        call: &Expr,
+        batch: &Batch,
+    ) -> Result<Column> {
         let args = self.evaluate_all(&call.args, batch).await?;
         let mut results = ColumnBuilder::new(call.ty, args.len());
         for row in 0..args.len() {
@@ -198,7 +213,8 @@ impl Env<'_, '_> {
                 }
                 (SessionFunction::Sleep, ValueRef::Float(seconds)) => {
                     const A_YEAR: f64 = 3.2e7;
-                    let duration = Duration::try_from_secs_f64(seconds.min(A_YEAR)).unwrap_or_default();
+                    let duration =
+                        Duration::try_from_secs_f64(seconds.min(A_YEAR)).unwrap_or_default();
                     self.engine.environment.sleep(duration).await;
                     results.push(ValueRef::Text(""));
                 }
@@ -215,13 +231,13 @@ fn among(values: &Column, sorted: &[Expr]) -> Column {
         expr.as_constant().map_or(ValueRef::Null, Value::as_ref)
     }
     let has_null = sorted.last().is_some_and(|last| item(last).is_null());
-    let test = |value: ValueRef| {
-        match sorted.binary_search_by(|expr| values.ty().compare(item(expr), value)) {
-            _ if value.is_null() => ValueRef::Null,
-            Ok(_) => ValueRef::Bool(true),
-            Err(_) if has_null => ValueRef::Null,
-            Err(_) => ValueRef::Bool(false),
-        }
+    let test = |value: ValueRef| match sorted
+        .binary_search_by(|expr| values.ty().compare(item(expr), value))
+    {
+        _ if value.is_null() => ValueRef::Null,
+        Ok(_) => ValueRef::Bool(true),
+        Err(_) if has_null => ValueRef::Null,
+        Err(_) => ValueRef::Bool(false),
     };
     Column::from_values(Type::Bool, values.iter().map(test))
 }

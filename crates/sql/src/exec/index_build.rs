@@ -22,7 +22,8 @@ struct Reader<'a, 'r> {
 
 impl<'a, 'r> Reader<'a, 'r> {
     fn new(env: Env<'a, 'r>, table: &'a Table, index: Option<&Index>) -> Self {
-        let wanted = (0..table.columns.len()).filter(|&at| index.is_none_or(|i| i.covers(at))).collect();
+        let wanted =
+            (0..table.columns.len()).filter(|&at| index.is_none_or(|i| i.covers(at))).collect();
         let view = env.txn.latest().untracked();
         let cursor = view.scan(table.rows(), vec![KeyRange::ALL], Direction::Forward, Columns::ALL);
         Reader { env, table, wanted, cursor }
@@ -36,7 +37,8 @@ impl<'a, 'r> Reader<'a, 'r> {
         }
         let len = entries.len();
         let decoded = self.table.codec.decode((0..len).map(|i| entries.value(i)), &self.wanted)?;
-        let mut columns: Vec<_> = self.table.columns.iter().map(|c| Column::nulls(c.ty.ty, len)).collect();
+        let mut columns: Vec<_> =
+            self.table.columns.iter().map(|c| Column::nulls(c.ty.ty, len)).collect();
         for (&at, column) in self.wanted.iter().zip(decoded.into_columns()) {
             columns[at] = column;
         }
@@ -55,7 +57,8 @@ pub async fn build(env: Env<'_, '_>, table: &Table, index: &Index) -> Result<()>
         sorter.settle().await?;
     }
     let Some(row_key) = load(env, table.tree(index), sorter).await? else { return Ok(()) };
-    let row = env.txn.latest().untracked().get(table.rows(), &[row_key], Columns::ALL).await.sql()?;
+    let row =
+        env.txn.latest().untracked().get(table.rows(), &[row_key], Columns::ALL).await.sql()?;
     Err(duplicated(env, table, index, (0..row.len()).map(|i| row.value(i))))
 }
 
@@ -72,7 +75,9 @@ pub async fn cluster(env: Env<'_, '_>, table: &Table, primary: &Index) -> Result
             index.root = env.txn.create_tree(Some(tree.table)).sql()?.root;
         }
     }
-    clustered.indexes.insert(0, Index { kind: IndexKind::Primary, root: clustered.root, ..primary.clone() });
+    clustered
+        .indexes
+        .insert(0, Index { kind: IndexKind::Primary, root: clustered.root, ..primary.clone() });
     if moves {
         for tree in table.trees() {
             env.txn.drop_tree(tree).await.sql()?;
@@ -103,9 +108,13 @@ async fn move_rows(env: Env<'_, '_>, table: &Table, primary: &Index, to: Tree) -
     let (mut reader, mut sorter) = (Reader::new(env, table, Some(primary)), Sorter::new(env, None));
     let mut key = Vec::new();
     while let Some((stored, rows)) = reader.next().await? {
-        if let Some(&(at, _)) = primary.columns.iter().find(|&&(at, _)| rows.column(at).has_nulls()) {
+        if let Some(&(at, _)) = primary.columns.iter().find(|&&(at, _)| rows.column(at).has_nulls())
+        {
             let (column, table) = (&table.columns[at].name, &table.name);
-            bail!(NOT_NULL_VIOLATION, "column \"{column}\" of relation \"{table}\" contains null values");
+            bail!(
+                NOT_NULL_VIOLATION,
+                "column \"{column}\" of relation \"{table}\" contains null values"
+            );
         }
         for row in 0..rows.len() {
             key.clear();
@@ -124,35 +133,51 @@ async fn move_rows(env: Env<'_, '_>, table: &Table, primary: &Index, to: Tree) -
 async fn load(env: Env<'_, '_>, tree: Tree, sorter: Sorter<'_, '_>) -> Result<Option<Vec<u8>>> {
     let (mut sorted, mut previous) = (sorter.finish().await?, Vec::new());
     while let Some(pairs) = sorted.next().await? {
-        let repeats = |&i: &usize| pairs.key(i) == if i == 0 { &previous } else { pairs.key(i - 1) };
+        let repeats =
+            |&i: &usize| pairs.key(i) == if i == 0 { &previous } else { pairs.key(i - 1) };
         if let Some(i) = (0..pairs.len()).find(repeats) {
             return Ok(Some(pairs.value(i).to_vec()));
         }
         previous = pairs.key(pairs.len() - 1).to_vec();
-        let writes = pairs.into_bytes().map(|(key, value)| Write::Put { key, value, changed: Columns::ALL });
+        let writes =
+            pairs.into_bytes().map(|(key, value)| Write::Put { key, value, changed: Columns::ALL });
         let writes = writes.collect();
         env.txn.write(tree, writes).await.sql()?;
     }
     Ok(None)
 }
 
-fn duplicated<'a>(env: Env, table: &Table, index: &Index, row: impl IntoIterator<Item = &'a [u8]>) -> Error {
+fn duplicated<'a>(
+    env: Env,
+    table: &Table,
+    index: &Index,
+    row: impl IntoIterator<Item = &'a [u8]>,
+) -> Error {
     let error = error!(UNIQUE_VIOLATION, "could not create unique index \"{}\"", index.name);
     let error = error.with_table(&table.name).with_constraint(&index.name);
     match table.codec.decode(row, &(0..table.columns.len()).collect::<Vec<_>>()) {
-        Ok(row) if !row.is_empty() => {
-            error.with_detail(format!("{} is duplicated.", describe_key(table, index, &row, 0, &env.context)))
-        }
+        Ok(row) if !row.is_empty() => error.with_detail(format!(
+            "{} is duplicated.",
+            describe_key(table, index, &row, 0, &env.context)
+        )),
         _ => error,
     }
 }
 
-pub async fn validate_check(env: Env<'_, '_>, table: &Table, name: &str, condition: &Expr) -> Result<()> {
+pub async fn validate_check(
+    env: Env<'_, '_>,
+    table: &Table,
+    name: &str,
+    condition: &Expr,
+) -> Result<()> {
     let mut reader = Reader::new(env, table, None);
     while let Some((_, rows)) = reader.next().await? {
         if !env.evaluate(condition, &rows).await?.not().true_rows().is_empty() {
             let table = &table.name;
-            bail!(CHECK_VIOLATION, "check constraint \"{name}\" of relation \"{table}\" is violated by some row");
+            bail!(
+                CHECK_VIOLATION,
+                "check constraint \"{name}\" of relation \"{table}\" is violated by some row"
+            );
         }
     }
     Ok(())

@@ -54,7 +54,8 @@ impl<'j, 'r> Matches<'j, 'r> {
             JoinKind::Inner | JoinKind::Right => return,
             kind => kind == JoinKind::Semi,
         };
-        let mut rows = self.left.filter(&self.matched.iter().map(|&m| m == wanted).collect::<Vec<_>>());
+        let mut rows =
+            self.left.filter(&self.matched.iter().map(|&m| m == wanted).collect::<Vec<_>>());
         if self.returns_pairs() {
             right_types.iter().for_each(|&ty| rows.push_column(Column::nulls(ty, rows.len())));
         }
@@ -63,7 +64,12 @@ impl<'j, 'r> Matches<'j, 'r> {
 }
 
 /// `types` are those of the result.
-pub fn lookup_join<'a>(env: Env<'a, '_>, join: &'a LookupJoin, types: &'a [Type], demand: Demand) -> Rows<'a> {
+pub fn lookup_join<'a>(
+    env: Env<'a, '_>,
+    join: &'a LookupJoin,
+    types: &'a [Type],
+    demand: Demand,
+) -> Rows<'a> {
     let mut input = env.open(&join.left, demand.at_least());
     generate(move |out| async move {
         while let Some(left) = input.try_next().await? {
@@ -95,7 +101,8 @@ pub fn hash_join<'a>(env: Env<'a, '_>, join: &'a HashJoin) -> Rows<'a> {
             return Table::new(join, held).join(env, &mut left, None, &out).await;
         }
         memory.release();
-        let sorted = |rows, types, keys| KeyedRows::new(sort(env, rows, types, ascending(keys), None), keys);
+        let sorted =
+            |rows, types, keys| KeyedRows::new(sort(env, rows, types, ascending(keys), None), keys);
         let right: Rows = Box::pin(stream::iter(held.into_iter().map(Ok)).chain(right));
         let mut right = sorted(right, &join.right.types, &join.right_keys);
         let mut left = sorted(left, &join.left.types, &join.left_keys);
@@ -138,7 +145,8 @@ impl<'a> Table<'a> {
     fn new(join: &'a HashJoin, batches: Vec<Batch>) -> Self {
         let rows = Batch::concat(&join.right.types, &batches);
         drop(batches);
-        let (mut keys, mut first, mut next) = (KeyTable::default(), Vec::new(), vec![NULL_ROW; rows.len()]);
+        let (mut keys, mut first, mut next) =
+            (KeyTable::default(), Vec::new(), vec![NULL_ROW; rows.len()]);
         let encoded = keys_of(&rows, &join.right_keys);
         for row in (0..rows.len()).rev().filter(|&row| !has_null(&rows, &join.right_keys, row)) {
             let key = keys.insert(encoded.get(row)).0 as usize;
@@ -149,8 +157,15 @@ impl<'a> Table<'a> {
     }
 
     /// Joins the left rows with keys up to `last`.
-    async fn join(mut self, env: Env<'_, '_>, left: &mut KeyedRows<'_>, last: Option<&[u8]>, out: &Output) -> Result<()> {
-        let needs_matches = matches!(self.join.kind, JoinKind::Inner | JoinKind::Semi | JoinKind::Right);
+    async fn join(
+        mut self,
+        env: Env<'_, '_>,
+        left: &mut KeyedRows<'_>,
+        last: Option<&[u8]>,
+        out: &Output,
+    ) -> Result<()> {
+        let needs_matches =
+            matches!(self.join.kind, JoinKind::Inner | JoinKind::Semi | JoinKind::Right);
         if needs_matches && self.rows.is_empty() {
             return Ok(());
         }
@@ -158,7 +173,8 @@ impl<'a> Table<'a> {
             self.probe(env, &batch, out).await?;
         }
         if matches!(self.join.kind, JoinKind::Right | JoinKind::Full) {
-            let unmatched: Vec<_> = (0..self.rows.len() as u32).filter(|&row| !self.matched[row as usize]).collect();
+            let unmatched: Vec<_> =
+                (0..self.rows.len() as u32).filter(|&row| !self.matched[row as usize]).collect();
             for rows in unmatched.chunks(rows_per_batch(self.rows.byte_size(), self.rows.len())) {
                 let nulls = self.join.left.types.iter().map(|&ty| Column::nulls(ty, rows.len()));
                 let columns = nulls.chain(self.rows.take(rows).into_columns()).collect();
@@ -171,11 +187,13 @@ impl<'a> Table<'a> {
     async fn probe(&mut self, env: Env<'_, '_>, left: &Batch, out: &Output) -> Result<()> {
         let join = self.join;
         let mut matches = Matches::new(env, join.kind, &join.conditions, left);
-        let pair_size = left.byte_size() / left.len() + self.rows.byte_size() / self.rows.len().max(1);
+        let pair_size =
+            left.byte_size() / left.len() + self.rows.byte_size() / self.rows.len().max(1);
         let (size, keys) = (rows_per_batch(pair_size, 1), keys_of(left, &join.left_keys));
         let (mut left_rows, mut right_rows) = (Vec::new(), Vec::new());
         for row in 0..left.len() {
-            let mut right = self.keys.find(keys.get(row)).map_or(NULL_ROW, |key| self.first[key as usize]);
+            let mut right =
+                self.keys.find(keys.get(row)).map_or(NULL_ROW, |key| self.first[key as usize]);
             if !matches.returns_pairs() && join.conditions.is_empty() {
                 matches.matched[row] = right != NULL_ROW;
                 continue;

@@ -147,12 +147,18 @@ impl<'a, 'r> Env<'a, 'r> {
         match &plan.node {
             Node::Scan(access) => scan::scan(self, access, demand),
             Node::Values(rows) => operators::values(self, rows, &plan.types),
-            Node::Expand { input, function, args } => operators::expand(self, input, function, args),
-            Node::Filter { input, conditions } => operators::filter(self, input, conditions, demand),
+            Node::Expand { input, function, args } => {
+                operators::expand(self, input, function, args)
+            }
+            Node::Filter { input, conditions } => {
+                operators::filter(self, input, conditions, demand)
+            }
             Node::Project { input, exprs } => operators::project(self, input, exprs, demand),
             Node::LookupJoin(join) => join::lookup_join(self, join, &plan.types, demand),
             Node::HashJoin(join) => join::hash_join(self, join),
-            Node::Aggregate { input, keys, calls } => aggregate::aggregate(self, input, keys, calls),
+            Node::Aggregate { input, keys, calls } => {
+                aggregate::aggregate(self, input, keys, calls)
+            }
             Node::Sort { input, keys } => {
                 let limit = demand.is_limit.then_some(demand.rows);
                 sort::sort(self, self.open(input, Demand::ALL), &input.types, keys.clone(), limit)

@@ -7,8 +7,8 @@ use deadpan_types::{Batch, ColumnBuilder, Error, Result, SetFunction, SqlState, 
 use futures_lite::StreamExt;
 
 use super::{
-    BATCH_BYTES, BATCH_ROWS, Demand, Env, Rows, generate, rows_per_batch, sort::keys_of, subset, unit,
-    write::row_key,
+    BATCH_BYTES, BATCH_ROWS, Demand, Env, Rows, generate, rows_per_batch, sort::keys_of, subset,
+    unit, write::row_key,
 };
 use crate::{
     catalog::Table,
@@ -25,20 +25,30 @@ pub fn values<'a>(env: Env<'a, '_>, rows: &'a [Vec<Expr>], types: &'a [Type]) ->
             return Ok(());
         }
         for rows in rows.chunks(BATCH_ROWS) {
-            let mut columns: Vec<_> = types.iter().map(|&ty| ColumnBuilder::new(ty, rows.len())).collect();
+            let mut columns: Vec<_> =
+                types.iter().map(|&ty| ColumnBuilder::new(ty, rows.len())).collect();
             for row in rows {
                 for (column, expr) in columns.iter_mut().zip(row) {
                     column.push(env.evaluate(expr, &unit).await?.get(0));
                 }
             }
             env.pause(rows.len()).await;
-            out.emit(Batch::new(columns.into_iter().map(ColumnBuilder::finish).collect(), rows.len())).await;
+            out.emit(Batch::new(
+                columns.into_iter().map(ColumnBuilder::finish).collect(),
+                rows.len(),
+            ))
+            .await;
         }
         Ok(())
     })
 }
 
-pub fn expand<'a>(env: Env<'a, '_>, input: &'a Plan, function: &'a SetFunction, args: &'a [Expr]) -> Rows<'a> {
+pub fn expand<'a>(
+    env: Env<'a, '_>,
+    input: &'a Plan,
+    function: &'a SetFunction,
+    args: &'a [Expr],
+) -> Rows<'a> {
     let mut input = env.open(input, Demand::ALL);
     generate(move |out| async move {
         while let Some(batch) = input.try_next().await? {
@@ -71,7 +81,12 @@ pub fn expand<'a>(env: Env<'a, '_>, input: &'a Plan, function: &'a SetFunction, 
     })
 }
 
-pub fn filter<'a>(env: Env<'a, '_>, input: &'a Plan, conditions: &'a [Expr], demand: Demand) -> Rows<'a> {
+pub fn filter<'a>(
+    env: Env<'a, '_>,
+    input: &'a Plan,
+    conditions: &'a [Expr],
+    demand: Demand,
+) -> Rows<'a> {
     let mut input = env.open(input, demand.at_least());
     generate(move |out| async move {
         while let Some(batch) = input.try_next().await? {
@@ -81,10 +96,16 @@ pub fn filter<'a>(env: Env<'a, '_>, input: &'a Plan, conditions: &'a [Expr], dem
     })
 }
 
-pub fn project<'a>(env: Env<'a, '_>, input: &'a Plan, exprs: &'a [Expr], demand: Demand) -> Rows<'a> {
+pub fn project<'a>(
+    env: Env<'a, '_>,
+    input: &'a Plan,
+    exprs: &'a [Expr],
+    demand: Demand,
+) -> Rows<'a> {
     let mut input = env.open(input, demand);
     // Computed strings can be far larger than their inputs, so their size is learnt on a few rows.
-    let may_grow = exprs.iter().any(|expr| expr.ty.typlen() < 0 && !matches!(expr.op, Op::Input(_)));
+    let may_grow =
+        exprs.iter().any(|expr| expr.ty.typlen() < 0 && !matches!(expr.op, Op::Input(_)));
     let mut size = if may_grow { 1 } else { usize::MAX };
     let mut wanted = if demand.is_limit { demand.rows } else { usize::MAX };
     generate(move |out| async move {
@@ -99,7 +120,9 @@ pub fn project<'a>(env: Env<'a, '_>, input: &'a Plan, exprs: &'a [Expr], demand:
                 };
                 (start, wanted) = (start + len, wanted.saturating_sub(len));
                 if may_grow {
-                    size = (32 * size).min(4 * BATCH_BYTES * len / result.byte_size().max(1)).clamp(1, BATCH_ROWS);
+                    size = (32 * size)
+                        .min(4 * BATCH_BYTES * len / result.byte_size().max(1))
+                        .clamp(1, BATCH_ROWS);
                     env.pause(len).await;
                 }
                 out.emit(result).await;
@@ -127,14 +150,26 @@ pub fn unique<'a>(env: Env<'a, '_>, input: &'a Plan, keys: &'a [usize]) -> Rows<
     })
 }
 
-pub fn limit<'a>(env: Env<'a, '_>, input: &'a Plan, limit: &'a Option<Expr>, offset: &'a Option<Expr>) -> Rows<'a> {
-    async fn count(env: Env<'_, '_>, expr: &Option<Expr>, clause: &str, code: SqlState) -> Result<Option<usize>> {
+pub fn limit<'a>(
+    env: Env<'a, '_>,
+    input: &'a Plan,
+    limit: &'a Option<Expr>,
+    offset: &'a Option<Expr>,
+) -> Rows<'a> {
+    async fn count(
+        env: Env<'_, '_>,
+        expr: &Option<Expr>,
+        clause: &str,
+        code: SqlState,
+    ) -> Result<Option<usize>> {
         let Some(expr) = expr else { return Ok(None) };
         let count = env.evaluate(expr, &unit()).await?.get(0).as_int().map(usize::try_from);
         count.transpose().map_err(|_| Error::new(code, format!("{clause} must not be negative")))
     }
     generate(move |out| async move {
-        let skip = count(env, offset, "OFFSET", SqlState::INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE).await?;
+        let skip =
+            count(env, offset, "OFFSET", SqlState::INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE)
+                .await?;
         let limit = count(env, limit, "LIMIT", SqlState::INVALID_ROW_COUNT_IN_LIMIT_CLAUSE).await?;
         let (mut skip, mut wanted) = (skip.unwrap_or(0), limit.unwrap_or(usize::MAX));
         let demand = Demand { rows: wanted.saturating_add(skip), is_limit: limit.is_some() };
@@ -145,7 +180,8 @@ pub fn limit<'a>(env: Env<'a, '_>, input: &'a Plan, limit: &'a Option<Expr>, off
             let start = skip.min(batch.len());
             let len = (batch.len() - start).min(wanted);
             (skip, wanted) = (skip - start, wanted - len);
-            out.emit(if len == batch.len() { batch } else { batch.slice(start..start + len) }).await;
+            out.emit(if len == batch.len() { batch } else { batch.slice(start..start + len) })
+                .await;
         }
         Ok(())
     })
@@ -178,11 +214,16 @@ pub fn lock<'a>(
                 let end = start + (batch.len() - start).min(wanted.max(1));
                 let mut rows = batch.slice(start..end);
                 for (table, key) in tables {
-                    let keys = (0..rows.len()).map(|row| Bytes::copy_from_slice(row_key(rows.column(*key), row)));
+                    let keys = (0..rows.len())
+                        .map(|row| Bytes::copy_from_slice(row_key(rows.column(*key), row)));
                     let keys: Vec<_> = keys.collect();
                     let locked = env.txn.lock_rows(table.rows(), &keys, mode, wait).await;
                     if wait == Wait::Fail && matches!(locked, Err(kv::Error::LockUnavailable)) {
-                        bail!(LOCK_NOT_AVAILABLE, "could not obtain lock on row in relation \"{}\"", table.name);
+                        bail!(
+                            LOCK_NOT_AVAILABLE,
+                            "could not obtain lock on row in relation \"{}\"",
+                            table.name
+                        );
                     }
                     rows = rows.filter(&locked.sql()?);
                 }

@@ -44,12 +44,18 @@ enum Requests {
 }
 
 impl<'a, 'r> Probe<'a, 'r> {
-    pub async fn start(env: Env<'a, 'r>, access: &'a Access, left: &Batch, demand: Demand) -> Result<Self> {
+    pub async fn start(
+        env: Env<'a, 'r>,
+        access: &'a Access,
+        left: &Batch,
+        demand: Demand,
+    ) -> Result<Self> {
         let (mut keys, mut origins) = prefixes(env, access, left).await?;
         let requests = if access.is_point() {
             Requests::Keys { keys, done: 0 }
         } else {
-            let (lower, upper) = (bound(env, &access.lower, left).await?, bound(env, &access.upper, left).await?);
+            let (lower, upper) =
+                (bound(env, &access.lower, left).await?, bound(env, &access.upper, left).await?);
             let ranges = keys.drain(..).zip(origins).filter_map(|(prefix, row)| {
                 Some((range(access, prefix, &lower, &upper, row as usize)?, row))
             });
@@ -76,21 +82,27 @@ impl<'a, 'r> Probe<'a, 'r> {
                 found => (found, 0),
             },
         };
-        let origins = (0..found.len()).map(|i| self.origins[first_request + found.source(i)]).collect();
+        let origins =
+            (0..found.len()).map(|i| self.origins[first_request + found.source(i)]).collect();
         let rows = match access.index().filter(|index| index.kind != IndexKind::Primary) {
             Some(index) if access.with_key || !access.wanted.is_empty() => {
-                let keys = (0..found.len()).map(|i| access.table.row_key(index, found.key(i), found.value(i)));
+                let keys = (0..found.len())
+                    .map(|i| access.table.row_key(index, found.key(i), found.value(i)));
                 let keys = keys.collect::<Result<Vec<_>>>()?;
                 let rows = view.get(access.table.rows(), &keys, access.read).await.sql()?;
                 if rows.len() != keys.len() {
-                    bail!(INDEX_CORRUPTED, "index \"{}\" points to a missing row", index.name);
+                    bail!(DATA_CORRUPTED, "index \"{}\" points to a missing row", index.name);
                 }
                 rows
             }
             _ => found,
         };
         let bytes = (0..rows.len()).map(|i| rows.value(i).len()).sum();
-        self.batch_rows = (4 * self.batch_rows).min(if rows.is_empty() { BATCH_ROWS } else { rows_per_batch(bytes, rows.len()) });
+        self.batch_rows = (4 * self.batch_rows).min(if rows.is_empty() {
+            BATCH_ROWS
+        } else {
+            rows_per_batch(bytes, rows.len())
+        });
         self.env.pause(rows.len()).await;
         Ok(Some((decode(access, &rows)?, origins)))
     }
@@ -116,7 +128,11 @@ fn decode(access: &Access, rows: &Entries) -> Result<Batch> {
 }
 
 /// The distinct encodings of the fixed columns, in the order of reading, with their probing rows.
-async fn prefixes(env: Env<'_, '_>, access: &Access, left: &Batch) -> Result<(Vec<Vec<u8>>, Vec<u32>)> {
+async fn prefixes(
+    env: Env<'_, '_>,
+    access: &Access,
+    left: &Batch,
+) -> Result<(Vec<Vec<u8>>, Vec<u32>)> {
     let mut keys = vec![Vec::new(); left.len()];
     let mut origins: Vec<u32> = (0..left.len() as u32).collect();
     let orders = access.index().map_or(&[][..], |index| &index.columns);
@@ -157,9 +173,19 @@ async fn bound(env: Env<'_, '_>, bound: &Option<Bound>, left: &Batch) -> Result<
 }
 
 /// `None` if no key can be in it.
-fn range(access: &Access, prefix: Vec<u8>, lower: &BoundValues, upper: &BoundValues, row: usize) -> Option<KeyRange> {
+fn range(
+    access: &Access,
+    prefix: Vec<u8>,
+    lower: &BoundValues,
+    upper: &BoundValues,
+    row: usize,
+) -> Option<KeyRange> {
     if lower.is_none() && upper.is_none() {
-        return Some(if prefix.is_empty() { KeyRange::ALL } else { KeyRange::prefix(prefix.into()) });
+        return Some(if prefix.is_empty() {
+            KeyRange::ALL
+        } else {
+            KeyRange::prefix(prefix.into())
+        });
     }
     let order: SortOrder = access.index()?.columns[access.equal.len()].1;
     // Without a bound, `edge` stops at the NULLs.

@@ -51,7 +51,12 @@ pub struct RowSorter<'a, 'r> {
 }
 
 impl<'a, 'r> RowSorter<'a, 'r> {
-    pub fn new(env: Env<'a, 'r>, types: &[Type], order: Vec<(usize, SortOrder)>, limit: Option<usize>) -> Self {
+    pub fn new(
+        env: Env<'a, 'r>,
+        types: &[Type],
+        order: Vec<(usize, SortOrder)>,
+        limit: Option<usize>,
+    ) -> Self {
         let codec = RowCodec::new(types.iter().map(|&ty| ty.into()));
         RowSorter { sorter: Sorter::new(env, limit), codec, width: types.len(), order }
     }

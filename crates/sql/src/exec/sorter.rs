@@ -61,7 +61,8 @@ impl Buffer {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(key);
         value(&mut self.bytes);
-        let (key_len, value_len) = (key.len() as u32, (self.bytes.len() - start - key.len()) as u32);
+        let (key_len, value_len) =
+            (key.len() as u32, (self.bytes.len() - start - key.len()) as u32);
         self.records.push(Record { prefix: u64::from_be_bytes(prefix), start, key_len, value_len });
     }
 
@@ -98,7 +99,8 @@ impl<'a, 'r> Sorter<'a, 'r> {
             self.buffer.sort(self.limit);
             let old = std::mem::take(&mut self.buffer);
             for record in &old.records {
-                self.buffer.push(record.key(&old.bytes), |out| out.extend(record.value(&old.bytes)));
+                self.buffer
+                    .push(record.key(&old.bytes), |out| out.extend(record.value(&old.bytes)));
             }
             self.cutoff = old.records.last().map(|last| last.key(&old.bytes).to_vec());
         }
@@ -137,7 +139,11 @@ impl<'a, 'r> Sorter<'a, 'r> {
             }
             runs = merged;
         }
-        Ok(Sorted { env: self.env, source: Source::merge(runs, budget).await?, _memory: self.memory })
+        Ok(Sorted {
+            env: self.env,
+            source: Source::merge(runs, budget).await?,
+            _memory: self.memory,
+        })
     }
 }
 
@@ -163,7 +169,8 @@ impl Source {
         let read_size = (budget / (2 * runs.len())).clamp(READ_SIZES.start, READ_SIZES.end);
         let mut heap = BinaryHeap::new();
         for (rank, run) in runs.into_iter().enumerate() {
-            let mut reader = RunReader { run, rank, read_size, bytes: Vec::new(), key: 0..0, end: 0 };
+            let mut reader =
+                RunReader { run, rank, read_size, bytes: Vec::new(), key: 0..0, end: 0 };
             if reader.advance().await? {
                 heap.push(Reverse(reader));
             }

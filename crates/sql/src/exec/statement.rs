@@ -22,11 +22,19 @@ use crate::{
 pub enum Event {
     Rows(Batch),
     Notice(Notice),
-    CopyIn { columns: usize, inbox: Arc<Mutex<Inbox>> },
+    CopyIn {
+        columns: usize,
+        inbox: Arc<Mutex<Inbox>>,
+    },
     /// Resume once the inbox holds as much as it wants, or has ended.
     AwaitingData,
-    CopyOut { columns: usize },
-    CopyData { data: Bytes, ends: Vec<usize> },
+    CopyOut {
+        columns: usize,
+    },
+    CopyData {
+        data: Bytes,
+        ends: Vec<usize>,
+    },
     /// All reads and writes are done, for this many rows. Only held-back rows may follow.
     Complete(u64),
 }
@@ -75,14 +83,17 @@ async fn other_action<'a>(env: Env<'a, '_>, action: &'a Action<Plan>, out: &Emit
         Action::CopyFrom { table, columns, row, format } => {
             count = copy_from(env, table, columns, row, format, out).await?;
         }
-        Action::CopyTo { query, names, format } => count = copy_to(env, query, names, format, out).await?,
+        Action::CopyTo { query, names, format } => {
+            count = copy_to(env, query, names, format, out).await?
+        }
         Action::Define(definition) => {
             for notice in define::define(env, definition).await? {
                 out.emit(Event::Notice(notice)).await;
             }
         }
         Action::Explained(lines) => {
-            let column = Column::from_values(Type::Text, lines.iter().map(|line| ValueRef::Text(line)));
+            let column =
+                Column::from_values(Type::Text, lines.iter().map(|line| ValueRef::Text(line)));
             out.emit(Event::Rows(Batch::new(vec![column], lines.len()))).await;
         }
         Action::Query(_) | Action::Change(_) => unreachable!("handled by the caller"),
@@ -151,7 +162,13 @@ async fn copy_from(
     }
 }
 
-async fn copy_to<'a>(env: Env<'a, '_>, query: &'a Plan, names: &[String], format: &Format, out: &Emitter) -> Result<u64> {
+async fn copy_to<'a>(
+    env: Env<'a, '_>,
+    query: &'a Plan,
+    names: &[String],
+    format: &Format,
+    out: &Emitter,
+) -> Result<u64> {
     out.emit(Event::CopyOut { columns: names.len() }).await;
     let emit = |batch: &Batch| {
         let (data, ends) = format.write(batch, &env.context);

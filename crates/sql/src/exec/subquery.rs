@@ -55,9 +55,12 @@ impl<'r> Env<'_, 'r> {
             };
             match (&answer.rows, test) {
                 (Collected::Value(value), _) => results.push(value.as_ref()),
-                (Collected::Set(set, has_null), _) => results.push(contains(set, *has_null, &tested[0], row)),
+                (Collected::Set(set, has_null), _) => {
+                    results.push(contains(set, *has_null, &tested[0], row))
+                }
                 (Collected::List(list), SubqueryTest::Any { operator, negated }) => {
-                    let truth = self.holds_for_any(operator, *negated, &tested[0], row, list).await?;
+                    let truth =
+                        self.holds_for_any(operator, *negated, &tested[0], row, list).await?;
                     results.push(truth.map_or(ValueRef::Null, ValueRef::Bool));
                 }
                 (Collected::List(_), _) => unreachable!("only ANY collects a list"),
@@ -68,8 +71,15 @@ impl<'r> Env<'_, 'r> {
         Ok(results.finish())
     }
 
-    async fn answer(self, index: usize, test: &SubqueryTest, outer: Vec<Value>) -> Result<Answer<'r>> {
-        let plan = self.state.run.compiled.subqueries[index].as_ref().expect("a subquery in use is planned");
+    async fn answer(
+        self,
+        index: usize,
+        test: &SubqueryTest,
+        outer: Vec<Value>,
+    ) -> Result<Answer<'r>> {
+        let plan = self.state.run.compiled.subqueries[index]
+            .as_ref()
+            .expect("a subquery in use is planned");
         let demand = match test {
             SubqueryTest::Exists => Demand { rows: 1, is_limit: true },
             SubqueryTest::Scalar => Demand { rows: 2, is_limit: true },
@@ -81,12 +91,19 @@ impl<'r> Env<'_, 'r> {
             SubqueryTest::Exists => Collected::Value(input.try_next().await?.is_some().into()),
             SubqueryTest::Scalar => {
                 let first = input.try_next().await?;
-                if first.as_ref().is_some_and(|rows| rows.len() > 1) || input.try_next().await?.is_some() {
-                    bail!(CARDINALITY_VIOLATION, "more than one row returned by a subquery used as an expression");
+                if first.as_ref().is_some_and(|rows| rows.len() > 1)
+                    || input.try_next().await?.is_some()
+                {
+                    bail!(
+                        CARDINALITY_VIOLATION,
+                        "more than one row returned by a subquery used as an expression"
+                    );
                 }
                 Collected::Value(first.map(|rows| rows.column(0).value(0)).unwrap_or_default())
             }
-            SubqueryTest::Any { operator, negated: false } if operator.comparison() == Some(Comparison::Eq) => {
+            SubqueryTest::Any { operator, negated: false }
+                if operator.comparison() == Some(Comparison::Eq) =>
+            {
                 let (mut set, mut has_null) = (KeyTable::default(), false);
                 while let Some(batch) = input.try_next().await? {
                     has_null |= batch.column(0).has_nulls();

@@ -31,8 +31,12 @@ impl<'a, 'r> Upsert<'a, 'r> {
         // The locks keep others from taking these keys, and the read brings their pages in at once.
         for &arbiter in &self.clause.arbiters {
             let index = &table.indexes[arbiter];
-            let keys: Vec<_> = (0..rows.len()).filter_map(|row| unique_key(index, &rows, row)).collect();
-            env.txn.lock_rows(table.tree(index), &keys, LockMode::Exclusive, Wait::Block).await.sql()?;
+            let keys: Vec<_> =
+                (0..rows.len()).filter_map(|row| unique_key(index, &rows, row)).collect();
+            env.txn
+                .lock_rows(table.tree(index), &keys, LockMode::Exclusive, Wait::Block)
+                .await
+                .sql()?;
             env.view.untracked().get(table.tree(index), &keys, Columns::ALL).await.sql()?;
         }
         let mut results = Vec::new();
@@ -58,13 +62,20 @@ impl<'a, 'r> Upsert<'a, 'r> {
             let index = &self.table.indexes[arbiter];
             let Some(key) = unique_key(index, proposed, 0) else { continue };
             if self.written.find(&tagged(arbiter, &key)).is_some() {
-                bail!(CARDINALITY_VIOLATION, "ON CONFLICT DO UPDATE command cannot affect row a second time");
+                bail!(
+                    CARDINALITY_VIOLATION,
+                    "ON CONFLICT DO UPDATE command cannot affect row a second time"
+                );
             }
             let view = self.env.txn.latest();
             let found = view.get(self.table.tree(index), &[&key], Columns::of([])).await.sql()?;
             if !found.is_empty() {
                 let is_primary = index.kind == IndexKind::Primary;
-                return Ok(Some(if is_primary { key } else { Bytes::copy_from_slice(found.value(0)) }));
+                return Ok(Some(if is_primary {
+                    key
+                } else {
+                    Bytes::copy_from_slice(found.value(0))
+                }));
             }
         }
         Ok(None)
@@ -78,7 +89,7 @@ impl<'a, 'r> Upsert<'a, 'r> {
         let all: Vec<_> = (0..table.columns.len()).collect();
         let mut source = table.codec.decode((0..found.len()).map(|i| found.value(i)), &all)?;
         if source.is_empty() {
-            bail!(INDEX_CORRUPTED, "an index of \"{}\" points to a missing row", table.name);
+            bail!(DATA_CORRUPTED, "an index of \"{}\" points to a missing row", table.name);
         }
         source.push_column(Column::constant(Type::Bytea, Value::Bytes(keys[0][..].into()), 1));
         proposed.into_columns().into_iter().for_each(|column| source.push_column(column));

@@ -20,7 +20,12 @@ pub fn row_key(keys: &Column, row: usize) -> &[u8] {
 }
 
 /// Computes new rows from their source, and checks their constraints.
-pub async fn new_rows(env: Env<'_, '_>, table: &Table, row: &NewRow, source: &Batch) -> Result<Batch> {
+pub async fn new_rows(
+    env: Env<'_, '_>,
+    table: &Table,
+    row: &NewRow,
+    source: &Batch,
+) -> Result<Batch> {
     let rows = env.evaluate_all(&row.values, source).await?;
     let failing = |error: Error, row| {
         let values = describe(&rows, 0..table.columns.len(), row, &env.context);
@@ -33,14 +38,19 @@ pub async fn new_rows(env: Env<'_, '_>, table: &Table, row: &NewRow, source: &Ba
                 NOT_NULL_VIOLATION,
                 "null value in column \"{column}\" of relation \"{table}\" violates not-null constraint"
             );
-            return Err(failing(error.with_column(column), values.rows_where(|v| v.is_null())[0] as usize));
+            return Err(failing(
+                error.with_column(column),
+                values.rows_where(|v| v.is_null())[0] as usize,
+            ));
         }
     }
     for (check, condition) in table.checks.iter().zip(&row.checks) {
         if let Some(&row) = env.evaluate(condition, &rows).await?.not().true_rows().first() {
             let (check, table) = (&check.name, &table.name);
-            let error =
-                error!(CHECK_VIOLATION, "new row for relation \"{table}\" violates check constraint \"{check}\"");
+            let error = error!(
+                CHECK_VIOLATION,
+                "new row for relation \"{table}\" violates check constraint \"{check}\""
+            );
             return Err(failing(error.with_constraint(check), row as usize));
         }
     }
@@ -55,7 +65,8 @@ pub async fn insert(env: Env<'_, '_>, table: &Table, rows: &Batch) -> Result<()>
             table.encode_rows(rows, |row, out| key::encode_int(ids[row], out))
         }
     };
-    let entries: Vec<_> = table.secondary().iter().map(|index| index.entries(rows, |row| stored.key(row))).collect();
+    let entries: Vec<_> =
+        table.secondary().iter().map(|index| index.entries(rows, |row| stored.key(row))).collect();
     let is_unique = table.primary().is_some();
     let writes = stored.into_bytes().map(|(key, value)| addition(key, value, is_unique)).collect();
     apply(env, table, table.primary(), writes, rows, |write| write).await?;
@@ -66,7 +77,13 @@ pub async fn insert(env: Env<'_, '_>, table: &Table, rows: &Batch) -> Result<()>
     Ok(())
 }
 
-pub async fn update(env: Env<'_, '_>, table: &Table, old: &Batch, new: &Batch, assigned: &[usize]) -> Result<()> {
+pub async fn update(
+    env: Env<'_, '_>,
+    table: &Table,
+    old: &Batch,
+    new: &Batch,
+    assigned: &[usize],
+) -> Result<()> {
     let old_keys = old.column(table.columns.len());
     let is_assigned = |index: &&Index| assigned.iter().any(|&at| index.covers(at));
     let moving = table.primary().filter(is_assigned);
@@ -81,7 +98,9 @@ pub async fn update(env: Env<'_, '_>, table: &Table, old: &Batch, new: &Batch, a
     for (row, (key, value)) in stored.into_bytes().enumerate() {
         match row_key(old_keys, row) {
             same if same == key => rows.removals.push(Write::Put { key, value, changed }),
-            old_key => rows.push(row, Bytes::copy_from_slice(old_key), Write::Insert { key, value }),
+            old_key => {
+                rows.push(row, Bytes::copy_from_slice(old_key), Write::Insert { key, value })
+            }
         }
     }
     rows.apply(env, table, table.primary(), new).await?;
@@ -93,7 +112,8 @@ pub async fn update(env: Env<'_, '_>, table: &Table, old: &Batch, new: &Batch, a
 
 pub async fn delete(env: Env<'_, '_>, table: &Table, old: &Batch) -> Result<()> {
     let keys = old.column(table.columns.len());
-    let writes = (0..old.len()).map(|row| Write::Delete { key: Bytes::copy_from_slice(row_key(keys, row)) });
+    let writes =
+        (0..old.len()).map(|row| Write::Delete { key: Bytes::copy_from_slice(row_key(keys, row)) });
     let writes = writes.collect();
     env.txn.write(table.rows(), writes).await.sql()?;
     for index in table.secondary() {
@@ -114,7 +134,13 @@ struct Replacement {
 }
 
 impl Replacement {
-    fn of_entries(index: &Index, old: &Batch, old_keys: &Column, new: &Batch, stored: &Pairs) -> Self {
+    fn of_entries(
+        index: &Index,
+        old: &Batch,
+        old_keys: &Column,
+        new: &Batch,
+        stored: &Pairs,
+    ) -> Self {
         let before = index.entries(old, |row| row_key(old_keys, row)).into_bytes();
         let after = index.entries(new, |row| stored.key(row)).into_bytes();
         let mut replacement = Replacement::default();
@@ -130,7 +156,13 @@ impl Replacement {
         self.added_rows.push(row);
     }
 
-    async fn apply(self, env: Env<'_, '_>, table: &Table, index: Option<&Index>, rows: &Batch) -> Result<()> {
+    async fn apply(
+        self,
+        env: Env<'_, '_>,
+        table: &Table,
+        index: Option<&Index>,
+        rows: &Batch,
+    ) -> Result<()> {
         let Replacement { removals: mut writes, additions, added_rows } = self;
         let first_addition = writes.len();
         writes.extend(additions);
@@ -140,7 +172,11 @@ impl Replacement {
 
 /// A key that cannot collide is written without being looked for, which saves a tick.
 fn addition(key: Bytes, value: Bytes, may_collide: bool) -> Write {
-    if may_collide { Write::Insert { key, value } } else { Write::Put { key, value, changed: Columns::ALL } }
+    if may_collide {
+        Write::Insert { key, value }
+    } else {
+        Write::Put { key, value, changed: Columns::ALL }
+    }
 }
 
 fn index_addition(key: Bytes, value: Bytes) -> Write {
@@ -164,20 +200,37 @@ async fn apply(
     match (env.txn.write(tree, writes).await, index) {
         (Err(kv::Error::Duplicate(write)), Some(index)) => {
             let key = describe_key(table, index, rows, row_of(write), &env.context);
-            let error = error!(UNIQUE_VIOLATION, "duplicate key value violates unique constraint \"{}\"", index.name);
-            Err(error.with_detail(format!("{key} already exists.")).with_table(&table.name).with_constraint(&index.name))
+            let error = error!(
+                UNIQUE_VIOLATION,
+                "duplicate key value violates unique constraint \"{}\"", index.name
+            );
+            Err(error
+                .with_detail(format!("{key} already exists."))
+                .with_table(&table.name)
+                .with_constraint(&index.name))
         }
         (result, _) => result.sql(),
     }
 }
 
-pub fn describe_key(table: &Table, index: &Index, rows: &Batch, row: usize, context: &Context) -> String {
+pub fn describe_key(
+    table: &Table,
+    index: &Index,
+    rows: &Batch,
+    row: usize,
+    context: &Context,
+) -> String {
     let positions = || index.columns.iter().map(|&(at, _)| at);
     let names: Vec<_> = positions().map(|at| &*table.columns[at].name).collect();
     format!("Key ({})=({})", names.join(", "), describe(rows, positions(), row, context))
 }
 
-fn describe(rows: &Batch, positions: impl Iterator<Item = usize>, row: usize, context: &Context) -> String {
+fn describe(
+    rows: &Batch,
+    positions: impl Iterator<Item = usize>,
+    row: usize,
+    context: &Context,
+) -> String {
     const SHOWN: usize = 64;
     let text = |column: &Column| match column.ty().to_text(column.get(row), context) {
         _ if column.is_null(row) => "null".to_owned(),

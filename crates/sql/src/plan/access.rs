@@ -61,17 +61,20 @@ fn restriction<'a>(condition: &'a Expr, left: &[ColumnId]) -> Option<Restriction
             let mut terms = condition.args.iter().map(|term| restriction(term, left));
             let mut all = terms.next()?.filter(|first| first.comparison == Comparison::Eq)?;
             for term in terms {
-                let same = |t: &Restriction| (t.column, t.comparison) == (all.column, all.comparison);
+                let same =
+                    |t: &Restriction| (t.column, t.comparison) == (all.column, all.comparison);
                 all.values.extend(term.filter(same)?.values);
             }
             Some(all)
         }
         _ => {
             let (a, comparison, b) = condition.as_comparison()?;
-            [(a, comparison, b), (b, comparison.flip(), a)].into_iter().find_map(|(a, comparison, b)| {
-                let column = own_column(a).filter(|_| is_known(b))?;
-                Some(Restriction { column, comparison, values: vec![b] })
-            })
+            [(a, comparison, b), (b, comparison.flip(), a)].into_iter().find_map(
+                |(a, comparison, b)| {
+                    let column = own_column(a).filter(|_| is_known(b))?;
+                    Some(Restriction { column, comparison, values: vec![b] })
+                },
+            )
         }
     }
 }
@@ -88,7 +91,10 @@ impl Planner {
         let path = self.best_path(table, &filters.iter().collect::<Vec<_>>(), &[], goal);
         let (access, columns, rest) = access(table, &path, filters, &[], needed);
         let ordered = path.direction.is_some();
-        (Plan { ordered, ..self.node(Node::Scan(access), columns, path.rows) }.filter(rest), path.cost)
+        (
+            Plan { ordered, ..self.node(Node::Scan(access), columns, path.rows) }.filter(rest),
+            path.cost,
+        )
     }
 
     pub(super) fn best_path(
@@ -115,15 +121,20 @@ impl Planner {
         let definition = index.map(|position| &table.table.indexes[position]);
         let columns = definition.map_or(&[][..], |index| &index.columns);
         let on = |at: usize, comparisons: &'static [Comparison]| {
-            let restrictions = restrictions.iter().enumerate().filter_map(|(i, r)| Some((i, r.as_ref()?)));
-            restrictions.filter(move |(_, r)| r.column == table.column(at) && comparisons.contains(&r.comparison))
+            let restrictions =
+                restrictions.iter().enumerate().filter_map(|(i, r)| Some((i, r.as_ref()?)));
+            restrictions.filter(move |(_, r)| {
+                r.column == table.column(at) && comparisons.contains(&r.comparison)
+            })
         };
         let (mut equal, mut combinations, mut rows) = (Vec::new(), 1, self.size(&table.table));
         let (mut lower, mut upper) = (None, None);
         for &(at, _) in columns {
             let shortest = on(at, &[Comparison::Eq]).map(|(i, r)| (r.values.len(), i)).min();
             match shortest {
-                Some((n, i)) if n == 1 || combinations == 1 || n * combinations <= MAX_COMBINATIONS => {
+                Some((n, i))
+                    if n == 1 || combinations == 1 || n * combinations <= MAX_COMBINATIONS =>
+                {
                     equal.push(i);
                     combinations *= n;
                     rows *= 0.025;
@@ -179,7 +190,9 @@ fn direction(
             })
         })
     };
-    [Direction::Forward, Direction::Backward].into_iter().find(|&d| serves(d == Direction::Backward))
+    [Direction::Forward, Direction::Backward]
+        .into_iter()
+        .find(|&d| serves(d == Direction::Backward))
 }
 
 /// Follows a path: the access, the columns that it gives, and the conditions left to test.
@@ -198,7 +211,8 @@ pub fn access(
     };
     let equal = path.equal.iter().map(|&i| values(i)).collect();
     let (lower, upper) = (path.lower.map(bound), path.upper.map(bound));
-    let unused = conditions.into_iter().enumerate().filter(|&(i, _)| path.uses().all(|used| used != i));
+    let unused =
+        conditions.into_iter().enumerate().filter(|&(i, _)| path.uses().all(|used| used != i));
     let rest: Vec<_> = unused.map(|(_, condition)| condition).collect();
     let needed = with_columns(needed, &rest);
     let columns: Vec<_> = needed.range(table.first..=table.key()).copied().collect();

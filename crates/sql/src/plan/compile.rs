@@ -32,8 +32,17 @@ pub struct Compiled {
 pub enum Action<S> {
     Query(S),
     Change(Change<S>),
-    CopyFrom { table: Arc<Table>, columns: Vec<usize>, row: NewRow, format: Format },
-    CopyTo { query: S, names: Vec<String>, format: Format },
+    CopyFrom {
+        table: Arc<Table>,
+        columns: Vec<usize>,
+        row: NewRow,
+        format: Format,
+    },
+    CopyTo {
+        query: S,
+        names: Vec<String>,
+        format: Format,
+    },
     Define(Definition),
     /// The lines that EXPLAIN prints.
     Explained(Vec<String>),
@@ -64,7 +73,10 @@ impl Compiled {
 
     pub fn writes(&self) -> bool {
         self.locks_rows
-            || matches!(self.action, Action::Change(_) | Action::CopyFrom { .. } | Action::Define(_))
+            || matches!(
+                self.action,
+                Action::Change(_) | Action::CopyFrom { .. } | Action::Define(_)
+            )
     }
 }
 
@@ -102,7 +114,8 @@ pub async fn compile(
         Action::Explained(lines) => Action::Explained(lines),
     };
     let (subqueries, fields) = (planner.subqueries(), fields.map(Arc::from));
-    let compiled = Compiled { action, subqueries, parameters, fields, locks_rows, catalog: catalog.id };
+    let compiled =
+        Compiled { action, subqueries, parameters, fields, locks_rows, catalog: catalog.id };
     if !explains {
         return Ok(compiled);
     }

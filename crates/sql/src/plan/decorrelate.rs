@@ -13,7 +13,11 @@ const MAX_JOINS_ADDED: usize = 8;
 
 impl Planner {
     /// The input joined to the subqueries that allow it, and the remaining conditions.
-    pub(super) fn decorrelate(&mut self, mut input: Rel, conditions: Vec<Expr>) -> (Rel, Vec<Expr>) {
+    pub(super) fn decorrelate(
+        &mut self,
+        mut input: Rel,
+        conditions: Vec<Expr>,
+    ) -> (Rel, Vec<Expr>) {
         let (mut joins, mut rest) = (Vec::new(), Vec::new());
         for condition in conditions {
             match (joins.len() < MAX_JOINS_ADDED).then(|| self.as_join(&condition)).flatten() {
@@ -50,7 +54,8 @@ impl Planner {
             {
                 let (value, outer) = subquery.args.split_last()?;
                 let column = Expr::column(output[0], self.ty(output[0]));
-                let equal = Expr::boolean(Op::Call(operator.clone()), vec![value.clone(), column.clone()]);
+                let equal =
+                    Expr::boolean(Op::Call(operator.clone()), vec![value.clone(), column.clone()]);
                 if outer.is_empty() {
                     let keys = vec![(output[0], column)];
                     let distinct = Rel::Aggregate { input: Box::new(rel), keys, calls: Vec::new() };

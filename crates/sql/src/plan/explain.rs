@@ -51,7 +51,9 @@ impl Printer<'_> {
             Node::Project { input, .. } => return self.plan(input, depth),
             Node::Scan(access) => (self.access(access, &[]), vec![]),
             Node::Values(rows) => (format!("Values: {} rows", rows.len()), vec![]),
-            Node::Expand { input, function, .. } => (format!("Expand: {}", function.name()), vec![input]),
+            Node::Expand { input, function, .. } => {
+                (format!("Expand: {}", function.name()), vec![input])
+            }
             Node::Filter { input, conditions } => {
                 (format!("Filter: {}", self.list(conditions, &input.columns, " AND ")), vec![input])
             }
@@ -63,21 +65,42 @@ impl Printer<'_> {
             }
             Node::HashJoin(join) => {
                 let keys = join.left_keys.iter().zip(&join.right_keys).map(|(&left, &right)| {
-                    format!("{} = {}", self.name(&join.left.columns, left), self.name(&join.right.columns, right))
+                    format!(
+                        "{} = {}",
+                        self.name(&join.left.columns, left),
+                        self.name(&join.right.columns, right)
+                    )
                 });
                 let method = match join.left_keys.len() {
                     0 => format!("Nested Loop ({:?})", join.kind),
-                    _ => format!("Hash Join ({:?}): {}", join.kind, keys.collect::<Vec<_>>().join(" AND ")),
+                    _ => format!(
+                        "Hash Join ({:?}): {}",
+                        join.kind,
+                        keys.collect::<Vec<_>>().join(" AND ")
+                    ),
                 };
                 let columns = [&join.left.columns[..], &join.right.columns].concat();
-                (method + &self.join_filter(&join.conditions, &columns), vec![&join.left, &join.right])
+                (
+                    method + &self.join_filter(&join.conditions, &columns),
+                    vec![&join.left, &join.right],
+                )
             }
-            Node::Aggregate { input, keys, .. } if keys.is_empty() => ("Aggregate".into(), vec![input]),
-            Node::Aggregate { input, keys, .. } => (format!("Group: {}", self.keys(input, keys)), vec![input]),
-            Node::Unique { input, keys } => (format!("Unique: {}", self.keys(input, keys)), vec![input]),
+            Node::Aggregate { input, keys, .. } if keys.is_empty() => {
+                ("Aggregate".into(), vec![input])
+            }
+            Node::Aggregate { input, keys, .. } => {
+                (format!("Group: {}", self.keys(input, keys)), vec![input])
+            }
+            Node::Unique { input, keys } => {
+                (format!("Unique: {}", self.keys(input, keys)), vec![input])
+            }
             Node::Sort { input, keys } => {
                 let keys = keys.iter().map(|&(at, order)| {
-                    format!("{}{}", self.name(&input.columns, at), if order.descending { " DESC" } else { "" })
+                    format!(
+                        "{}{}",
+                        self.name(&input.columns, at),
+                        if order.descending { " DESC" } else { "" }
+                    )
                 });
                 (format!("Sort: {}", keys.collect::<Vec<_>>().join(", ")), vec![input])
             }
@@ -97,12 +120,18 @@ impl Printer<'_> {
             [value] => format!("{} = {}", column(i), self.expr(value, left)),
             _ => format!("{} IN ({})", column(i), self.list(values, left, ", ")),
         });
-        let bounds = [(">", &access.lower), ("<", &access.upper)].into_iter().filter_map(|(sign, bound)| {
-            let (bound, column) = (bound.as_ref()?, column(access.equal.len()));
-            Some(format!("{column} {sign}{} {}", if bound.inclusive { "=" } else { "" }, self.expr(&bound.value, left)))
-        });
+        let bounds =
+            [(">", &access.lower), ("<", &access.upper)].into_iter().filter_map(|(sign, bound)| {
+                let (bound, column) = (bound.as_ref()?, column(access.equal.len()));
+                Some(format!(
+                    "{column} {sign}{} {}",
+                    if bound.inclusive { "=" } else { "" },
+                    self.expr(&bound.value, left)
+                ))
+            });
         let terms: Vec<_> = equal.chain(bounds).collect();
-        let mut text = format!("{} on {}", if access.is_point() { "Lookup" } else { "Scan" }, table.name);
+        let mut text =
+            format!("{} on {}", if access.is_point() { "Lookup" } else { "Scan" }, table.name);
         if !terms.is_empty() || index.kind != IndexKind::Primary {
             text += &format!(" using {}", index.name);
         }
@@ -158,7 +187,11 @@ impl Printer<'_> {
             Op::Is(Some(truth)) => format!("({} IS {truth})", args("")),
             Op::Distinct(_) => format!("({})", args(" IS DISTINCT FROM ")),
             Op::In => {
-                format!("({} IN ({}))", self.expr(&expr.args[0], columns), self.list(&expr.args[1..], columns, ", "))
+                format!(
+                    "({} IN ({}))",
+                    self.expr(&expr.args[0], columns),
+                    self.list(&expr.args[1..], columns, ", ")
+                )
             }
             Op::Subquery { index, test, .. } => {
                 let test = match test {

@@ -31,7 +31,9 @@ impl Planner {
         needed: &ColumnSet,
     ) -> Plan {
         let kind = match kind {
-            JoinKind::Right => return self.joins(JoinKind::Left, right, left, conditions, filters, needed),
+            JoinKind::Right => {
+                return self.joins(JoinKind::Left, right, left, conditions, filters, needed);
+            }
             JoinKind::Left if rejects_nulls(&filters, &right.columns()) => JoinKind::Inner,
             other => other,
         };
@@ -44,7 +46,10 @@ impl Planner {
         }
         let (left_filters, right_filters) = match kind {
             JoinKind::Full => Default::default(),
-            _ => (take_within(&mut filters, &left.columns()), take_within(&mut conditions, &right.columns())),
+            _ => (
+                take_within(&mut filters, &left.columns()),
+                take_within(&mut conditions, &right.columns()),
+            ),
         };
         let needed = with_columns(needed, &filters);
         let read = with_columns(&needed, &conditions);
@@ -53,14 +58,24 @@ impl Planner {
         self.join(kind, left, right, conditions, &needed).filter(filters)
     }
 
-    fn inner_joins(&mut self, inputs: Vec<Rel>, mut conditions: Vec<Expr>, needed: &ColumnSet) -> Plan {
-        let local: Vec<_> = inputs.iter().map(|i| take_within(&mut conditions, &i.columns())).collect();
+    fn inner_joins(
+        &mut self,
+        inputs: Vec<Rel>,
+        mut conditions: Vec<Expr>,
+        needed: &ColumnSet,
+    ) -> Plan {
+        let local: Vec<_> =
+            inputs.iter().map(|i| take_within(&mut conditions, &i.columns())).collect();
         let read = with_columns(needed, &conditions);
-        let mut sides: Vec<_> =
-            inputs.into_iter().zip(local).map(|(input, filters)| self.side(input, filters, &read)).collect();
+        let mut sides: Vec<_> = inputs
+            .into_iter()
+            .zip(local)
+            .map(|(input, filters)| self.side(input, filters, &read))
+            .collect();
         let mut joined = sides.remove(least(sides.iter().map(|side| side.plan.rows))).plan;
         while !sides.is_empty() {
-            let columns = |side: &Side| joined.columns.iter().chain(&side.plan.columns).copied().collect();
+            let columns =
+                |side: &Side| joined.columns.iter().chain(&side.plan.columns).copied().collect();
             let rows = sides.iter().map(|side| {
                 let columns = columns(side);
                 let usable: Vec<_> = conditions.iter().filter(|c| is_within(c, &columns)).collect();
@@ -68,7 +83,13 @@ impl Planner {
             });
             let side = sides.remove(least(rows));
             let usable = take_within(&mut conditions, &columns(&side));
-            joined = self.join(JoinKind::Inner, joined, side, usable, &with_columns(needed, &conditions));
+            joined = self.join(
+                JoinKind::Inner,
+                joined,
+                side,
+                usable,
+                &with_columns(needed, &conditions),
+            );
         }
         joined.filter(conditions)
     }
@@ -117,7 +138,14 @@ impl Planner {
         }
     }
 
-    fn join(&mut self, kind: JoinKind, left: Plan, right: Side, conditions: Vec<Expr>, needed: &ColumnSet) -> Plan {
+    fn join(
+        &mut self,
+        kind: JoinKind,
+        left: Plan,
+        right: Side,
+        conditions: Vec<Expr>,
+        needed: &ColumnSet,
+    ) -> Plan {
         let borrowed: Vec<_> = conditions.iter().collect();
         let rows = match kind {
             JoinKind::Inner => self.joined_rows(&left, &right, &borrowed),
@@ -231,7 +259,8 @@ fn take_within(conditions: &mut Vec<Expr>, columns: &ColumnSet) -> Vec<Expr> {
 
 /// Whether a filter fails wherever the columns are all NULL, which makes an outer join inner.
 fn rejects_nulls(filters: &[Expr], columns: &ColumnSet) -> bool {
-    let is_column = |side: &Expr| side.unlabelled().as_column().is_some_and(|id| columns.contains(&id));
+    let is_column =
+        |side: &Expr| side.unlabelled().as_column().is_some_and(|id| columns.contains(&id));
     filters.iter().filter_map(Expr::as_comparison).any(|(a, _, b)| is_column(a) || is_column(b))
 }
 

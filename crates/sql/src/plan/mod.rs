@@ -35,18 +35,47 @@ pub struct Plan {
 pub enum Node {
     Scan(Access),
     Values(Vec<Vec<Expr>>),
-    Expand { input: Box<Plan>, function: SetFunction, args: Vec<Expr> },
-    Filter { input: Box<Plan>, conditions: Vec<Expr> },
-    Project { input: Box<Plan>, exprs: Vec<Expr> },
+    Expand {
+        input: Box<Plan>,
+        function: SetFunction,
+        args: Vec<Expr>,
+    },
+    Filter {
+        input: Box<Plan>,
+        conditions: Vec<Expr>,
+    },
+    Project {
+        input: Box<Plan>,
+        exprs: Vec<Expr>,
+    },
     LookupJoin(Box<LookupJoin>),
     HashJoin(Box<HashJoin>),
-    Aggregate { input: Box<Plan>, keys: Vec<usize>, calls: Vec<AggregateCall> },
-    Sort { input: Box<Plan>, keys: Vec<(usize, SortOrder)> },
-    Unique { input: Box<Plan>, keys: Vec<usize> },
-    Limit { input: Box<Plan>, limit: Option<Expr>, offset: Option<Expr> },
+    Aggregate {
+        input: Box<Plan>,
+        keys: Vec<usize>,
+        calls: Vec<AggregateCall>,
+    },
+    Sort {
+        input: Box<Plan>,
+        keys: Vec<(usize, SortOrder)>,
+    },
+    Unique {
+        input: Box<Plan>,
+        keys: Vec<usize>,
+    },
+    Limit {
+        input: Box<Plan>,
+        limit: Option<Expr>,
+        offset: Option<Expr>,
+    },
     Union(Vec<Plan>),
     /// `tables` have the position of their row keys.
-    Lock { input: Box<Plan>, tables: Vec<(Arc<Table>, usize)>, mode: LockMode, wait: Wait },
+    Lock {
+        input: Box<Plan>,
+        tables: Vec<(Arc<Table>, usize)>,
+        mode: LockMode,
+        wait: Wait,
+    },
 }
 
 /// Probes an index with a whole batch of left rows at once. Never a right or full join.
@@ -103,6 +132,7 @@ impl Access {
 
     /// Whether it names whole keys, rather than ranges.
     pub fn is_point(&self) -> bool {
-        self.index().is_some_and(|index| index.is_unique() && index.columns.len() == self.equal.len())
+        self.index()
+            .is_some_and(|index| index.is_unique() && index.columns.len() == self.equal.len())
     }
 }

@@ -80,7 +80,13 @@ impl Planner {
     }
 
     /// The rows of `rel` that pass `filters`, with at least those of its columns that are `needed`.
-    pub(super) fn plan(&mut self, rel: Rel, filters: Vec<Expr>, needed: &ColumnSet, goal: Goal) -> Plan {
+    pub(super) fn plan(
+        &mut self,
+        rel: Rel,
+        filters: Vec<Expr>,
+        needed: &ColumnSet,
+        goal: Goal,
+    ) -> Plan {
         match rel {
             Rel::Scan(table) => self.scan(&table, filters, needed, goal).0,
             Rel::Join { kind, left, right, conditions } => {
@@ -115,7 +121,8 @@ impl Planner {
                 self.extend(input, needed, columns)
             }
             Rel::Expand { input, function, args, column } => {
-                let input = self.plan(*input, filters, &with_columns(needed, &args), Goal::default());
+                let input =
+                    self.plan(*input, filters, &with_columns(needed, &args), Goal::default());
                 let (args, rows) = (resolved(args, &input.columns), input.rows * 100.0);
                 let columns = [&input.columns[..], &[column]].concat();
                 self.node(Node::Expand { input: Box::new(input), function, args }, columns, rows)
@@ -144,7 +151,8 @@ impl Planner {
             Rel::Lock { input, tables, mode, wait } => {
                 let needed = needed.iter().copied().chain(tables.iter().map(|t| t.key())).collect();
                 let input = self.plan(*input, filters, &needed, goal);
-                let located = tables.iter().map(|t| (t.table.clone(), position(&input.columns, t.key())));
+                let located =
+                    tables.iter().map(|t| (t.table.clone(), position(&input.columns, t.key())));
                 let tables = located.collect();
                 input.wrap(|input| Node::Lock { input, tables, mode, wait })
             }
@@ -161,7 +169,8 @@ impl Planner {
         limited: bool,
     ) -> Plan {
         let needed = needed.iter().copied().chain(keys.iter().map(|key| key.0)).collect();
-        let input = self.plan(input, filters, &needed, Goal { order: keys, no_nulls: false, limited });
+        let input =
+            self.plan(input, filters, &needed, Goal { order: keys, no_nulls: false, limited });
         if input.ordered {
             return input.unordered();
         }
@@ -180,7 +189,10 @@ impl Planner {
         let (results, mut calls): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
         let key_ids: Vec<_> = keys.iter().map(|key| key.0).collect();
         let mut needed: ColumnSet = key_ids.iter().copied().collect();
-        calls.iter_mut().flat_map(AggregateCall::exprs_mut).for_each(|e| e.add_columns_to(&mut needed));
+        calls
+            .iter_mut()
+            .flat_map(AggregateCall::exprs_mut)
+            .for_each(|e| e.add_columns_to(&mut needed));
         let first_row = if keys.is_empty() { self.extreme_by_index(&input, &calls) } else { None };
         let input = first_row.unwrap_or_else(|| {
             let computed = keys.into_iter().filter(|(id, key)| key.as_column() != Some(*id));
@@ -223,23 +235,37 @@ impl Planner {
     }
 
     /// Keeps the needed columns, and adds the computed ones.
-    pub(super) fn extend(&self, input: Plan, needed: &ColumnSet, computed: Vec<(ColumnId, Expr)>) -> Plan {
+    pub(super) fn extend(
+        &self,
+        input: Plan,
+        needed: &ColumnSet,
+        computed: Vec<(ColumnId, Expr)>,
+    ) -> Plan {
         let kept = input.columns.iter().copied().filter(|id| needed.contains(id)).collect();
         self.project(input, kept, computed)
     }
 
-    fn project(&self, input: Plan, mut columns: Vec<ColumnId>, computed: Vec<(ColumnId, Expr)>) -> Plan {
+    fn project(
+        &self,
+        input: Plan,
+        mut columns: Vec<ColumnId>,
+        computed: Vec<(ColumnId, Expr)>,
+    ) -> Plan {
         if computed.is_empty() && columns == input.columns {
             return input;
         }
-        let kept = |&id: &ColumnId| Expr::leaf(Op::Input(position(&input.columns, id)), self.ty(id));
+        let kept =
+            |&id: &ColumnId| Expr::leaf(Op::Input(position(&input.columns, id)), self.ty(id));
         let mut exprs: Vec<_> = columns.iter().map(kept).collect();
         for (id, expr) in computed {
             columns.push(id);
             exprs.push(expr.resolved(&input.columns));
         }
         let (rows, ordered) = (input.rows, input.ordered);
-        Plan { ordered, ..self.node(Node::Project { input: Box::new(input), exprs }, columns, rows) }
+        Plan {
+            ordered,
+            ..self.node(Node::Project { input: Box::new(input), exprs }, columns, rows)
+        }
     }
 }
 
@@ -276,7 +302,10 @@ fn passes_through(rel: &Rel, filter: &Expr) -> bool {
     }
 }
 
-pub fn with_columns<'a>(needed: &ColumnSet, exprs: impl IntoIterator<Item = &'a Expr>) -> ColumnSet {
+pub fn with_columns<'a>(
+    needed: &ColumnSet,
+    exprs: impl IntoIterator<Item = &'a Expr>,
+) -> ColumnSet {
     let mut all = needed.clone();
     exprs.into_iter().for_each(|expr| expr.add_columns_to(&mut all));
     all

@@ -44,7 +44,8 @@ impl Canceller {
         cx: &mut Context,
         work: impl FnOnce(&mut Context) -> Poll<Result<T>>,
     ) -> Poll<Result<T>> {
-        let stop = |cause| Poll::Ready(Err(error!(QUERY_CANCELED, "canceling statement due to {cause}")));
+        let stop =
+            |cause| Poll::Ready(Err(error!(QUERY_CANCELED, "canceling statement due to {cause}")));
         if timeout.take_if(|timeout| timeout.poll(cx).is_ready()).is_some() {
             return stop("statement timeout");
         }

@@ -103,7 +103,10 @@ impl Session {
         let portal = self.admit(prepared.statement()).and_then(|()| {
             let (given, wanted) = (arguments.len(), prepared.parameters().len());
             if given != wanted {
-                bail!(PROTOCOL_VIOLATION, "{given} parameters given, but the statement requires {wanted}");
+                bail!(
+                    PROTOCOL_VIOLATION,
+                    "{given} parameters given, but the statement requires {wanted}"
+                );
             }
             Ok(Portal::new(prepared.clone(), arguments, self.transaction_number))
         });
@@ -130,7 +133,11 @@ impl Session {
 
     /// Sync, or the end of a simple query: commits an implicit transaction, if one is open.
     pub async fn sync(&mut self) -> Result<()> {
-        if self.transaction.is_some() && self.status() == Status::Idle { self.commit().await } else { Ok(()) }
+        if self.transaction.is_some() && self.status() == Status::Idle {
+            self.commit().await
+        } else {
+            Ok(())
+        }
     }
 
     /// Notices since the last call. They come before the step or error that came with them.
@@ -145,7 +152,9 @@ impl Session {
         }
         let old = self.reported_settings.replace(self.settings.clone());
         let values = REPORTED.into_iter().map(|name| (name, self.settings.get(name)));
-        values.filter(|(name, value)| old.as_ref().is_none_or(|old| old.get(name) != *value)).collect()
+        values
+            .filter(|(name, value)| old.as_ref().is_none_or(|old| old.get(name) != *value))
+            .collect()
     }
 
     /// How long the client may now stay silent. After that, send 25P03 and drop the session.

@@ -35,11 +35,18 @@ pub enum Step {
     /// Never empty, and never more rows than were asked for.
     Rows(Batch),
     /// Pass the data to `Session::copy_data`, then step again; or give up with `Session::fail`.
-    CopyIn { columns: usize },
+    CopyIn {
+        columns: usize,
+    },
     /// `CopyData` steps follow.
-    CopyOut { columns: usize },
+    CopyOut {
+        columns: usize,
+    },
     /// Whole lines. Line `i` ends at `ends[i]`.
-    CopyData { data: Bytes, ends: Vec<usize> },
+    CopyData {
+        data: Bytes,
+        ends: Vec<usize>,
+    },
     Done(Tag),
     /// The prepared text held no statement.
     Empty,

@@ -32,13 +32,23 @@ impl Session {
             Some(statement) if is_planned(statement) => {
                 let view = self.txn().statement().sql()?;
                 let catalog = self.engine.catalogs.get(&view).await?;
-                let compiled = compile(statement, parameters.as_deref(), &catalog, &view, &self.context).await?;
-                (compiled.parameters.clone(), compiled.fields.clone(), Some(Arc::new(compiled)), Some(view))
+                let compiled =
+                    compile(statement, parameters.as_deref(), &catalog, &view, &self.context)
+                        .await?;
+                (
+                    compiled.parameters.clone(),
+                    compiled.fields.clone(),
+                    Some(Arc::new(compiled)),
+                    Some(view),
+                )
             }
-            Some(Statement::Show(name)) => (parameters.unwrap_or_default(), Some(self.show(name)?.0), None, None),
+            Some(Statement::Show(name)) => {
+                (parameters.unwrap_or_default(), Some(self.show(name)?.0), None, None)
+            }
             _ => (parameters.unwrap_or_default(), None, None, None),
         };
-        let prepared = PreparedStatement { statement, parameters, fields, compiled: compiled.into() };
+        let prepared =
+            PreparedStatement { statement, parameters, fields, compiled: compiled.into() };
         Ok((Prepared(Arc::new(prepared)), view))
     }
 
@@ -53,7 +63,8 @@ impl Session {
             if is_planned(statement) {
                 portal.stage = Stage::Starting;
             } else {
-                let (command, rows) = Box::pin(self.utility(statement, portal.sync_follows)).await?;
+                let (command, rows) =
+                    Box::pin(self.utility(statement, portal.sync_follows)).await?;
                 (portal.tag, portal.unsent) = (Tag { command, rows: None }, rows);
                 (portal.stage, portal.transaction) = (Stage::Finished, None);
             }
@@ -90,7 +101,9 @@ impl Session {
     pub(super) async fn feed(&mut self, portal: &mut Portal, data: &[u8]) -> Result<()> {
         self.check_alive(portal)?;
         for chunk in data.chunks(BATCH_BYTES) {
-            let Some(inbox) = &portal.inbox else { bail!(PROTOCOL_VIOLATION, "no COPY is waiting for data") };
+            let Some(inbox) = &portal.inbox else {
+                bail!(PROTOCOL_VIOLATION, "no COPY is waiting for data")
+            };
             let is_enough = {
                 let mut inbox = inbox.lock();
                 inbox.data.extend_from_slice(chunk);
@@ -119,7 +132,8 @@ impl Session {
     /// The statement's next event, after as many attempts as it takes.
     async fn next_event(&mut self, portal: &mut Portal) -> Result<Option<Event>> {
         if portal.timeout.is_none() && portal.transaction.is_some() {
-            portal.timeout = self.settings.statement_timeout.map(|limit| self.engine.environment.sleep(limit));
+            portal.timeout =
+                self.settings.statement_timeout.map(|limit| self.engine.environment.sleep(limit));
         }
         loop {
             match self.attempt(portal).await {
@@ -139,7 +153,10 @@ impl Session {
             None => events.try_next().await?,
             Some(_) => {
                 let (canceller, timeout) = (&self.canceller, &mut portal.timeout);
-                poll_fn(|cx| canceller.poll(timeout, cx, |cx| events.poll_next(cx).map(Option::transpose))).await?
+                poll_fn(|cx| {
+                    canceller.poll(timeout, cx, |cx| events.poll_next(cx).map(Option::transpose))
+                })
+                .await?
             }
         };
         if let Some(Event::Complete(rows)) = event {
@@ -161,12 +178,14 @@ impl Session {
             None => txn.statement().sql()?,
         };
         let (catalog, prepared) = (self.engine.catalogs.get(&view).await?, &*portal.prepared.0);
-        let cached = prepared.compiled.lock().clone().filter(|compiled| compiled.catalog == catalog.id);
+        let cached =
+            prepared.compiled.lock().clone().filter(|compiled| compiled.catalog == catalog.id);
         let compiled = match (cached, &prepared.statement) {
             (Some(compiled), _) => compiled,
             (None, None) => return Err(Error::internal("an empty statement has no plan")),
             (None, Some(statement)) => {
-                let compiled = compile(statement, Some(&prepared.parameters), &catalog, &view, &self.context);
+                let compiled =
+                    compile(statement, Some(&prepared.parameters), &catalog, &view, &self.context);
                 let compiled = Arc::new(Box::pin(compiled).await?);
                 if compiled.fields != prepared.fields {
                     bail!(FEATURE_NOT_SUPPORTED, "cached plan must not change result type");
@@ -209,7 +228,9 @@ impl Session {
                 Err(failure) => error = failure,
             }
         }
-        let is_whole = portal.sync_follows && self.status() == Status::Idle && self.transaction().statements == 1;
+        let is_whole = portal.sync_follows
+            && self.status() == Status::Idle
+            && self.transaction().statements == 1;
         if !is_whole || !is_transient(&error) || portal.retries == MAX_RETRIES {
             return Err(error);
         }

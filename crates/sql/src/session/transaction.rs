@@ -75,8 +75,10 @@ impl Session {
 
     pub(super) fn check_not_failed(&self, statement: Option<&Statement>) -> Result<()> {
         use ast::Transaction::*;
-        let ends_failure =
-            matches!(statement, None | Some(Statement::Transaction(Commit { .. } | Rollback { .. } | RollbackTo(_))));
+        let ends_failure = matches!(
+            statement,
+            None | Some(Statement::Transaction(Commit { .. } | Rollback { .. } | RollbackTo(_)))
+        );
         if self.status() == Status::Failed && !ends_failure {
             bail!(
                 IN_FAILED_SQL_TRANSACTION,
@@ -104,7 +106,8 @@ impl Session {
     }
 
     pub(super) fn txn(&mut self) -> Txn {
-        let (isolation, timeout) = (self.transaction().modes.isolation(), self.settings.lock_timeout);
+        let (isolation, timeout) =
+            (self.transaction().modes.isolation(), self.settings.lock_timeout);
         let txn = match &self.transaction().txn {
             Some(txn) => txn.clone(),
             None => {
@@ -114,7 +117,9 @@ impl Session {
         };
         if std::mem::replace(&mut self.transaction().lock_timeout, timeout) != timeout {
             let environment = self.engine.environment.clone();
-            txn.set_lock_timer(timeout.map(|timeout| Arc::new(move || environment.sleep(timeout)) as Timer));
+            txn.set_lock_timer(
+                timeout.map(|timeout| Arc::new(move || environment.sleep(timeout)) as Timer),
+            );
         }
         txn
     }
@@ -159,7 +164,10 @@ impl Session {
         Ok(match command {
             Begin { modes, start } => {
                 if self.status() != Status::Idle {
-                    self.warn(&error!(ACTIVE_SQL_TRANSACTION, "there is already a transaction in progress"));
+                    self.warn(&error!(
+                        ACTIVE_SQL_TRANSACTION,
+                        "there is already a transaction in progress"
+                    ));
                 }
                 self.transaction().status = Status::InTransaction;
                 self.set_modes(modes)?;
@@ -201,7 +209,8 @@ impl Session {
             self.warn(&error!(NO_ACTIVE_SQL_TRANSACTION, "there is no transaction in progress"));
         }
         let modes = self.transaction().modes;
-        let result = if commit { self.commit_writes().await } else { self.roll_back_writes().await };
+        let result =
+            if commit { self.commit_writes().await } else { self.roll_back_writes().await };
         self.end_transaction(commit && result.is_ok());
         result?;
         if chain {
@@ -220,10 +229,16 @@ impl Session {
         let (old, mut new) = (transaction.modes, transaction.modes);
         new.set(setting, value)?;
         if transaction.txn.is_some() && new.isolation() != old.isolation() {
-            bail!(ACTIVE_SQL_TRANSACTION, "SET TRANSACTION ISOLATION LEVEL must be called before any query");
+            bail!(
+                ACTIVE_SQL_TRANSACTION,
+                "SET TRANSACTION ISOLATION LEVEL must be called before any query"
+            );
         }
         if transaction.txn.is_some() && old.read_only && !new.read_only {
-            bail!(ACTIVE_SQL_TRANSACTION, "transaction read-write mode must be set before any query");
+            bail!(
+                ACTIVE_SQL_TRANSACTION,
+                "transaction read-write mode must be set before any query"
+            );
         }
         transaction.modes = new;
         Ok(())
@@ -244,14 +259,22 @@ impl Session {
         let (savepoint, settings) = (self.txn().savepoint(), self.settings.clone());
         let transaction = self.transaction();
         let (modes, settings_after) = (transaction.modes, transaction.settings_after.clone());
-        transaction.savepoints.push(Mark { name: name.into(), savepoint, modes, settings, settings_after });
+        transaction.savepoints.push(Mark {
+            name: name.into(),
+            savepoint,
+            modes,
+            settings,
+            settings_after,
+        });
         Ok(())
     }
 
     fn find_savepoint(&mut self, name: &str, command: &str) -> Result<usize> {
         self.require_block(command)?;
         let position = self.transaction().savepoints.iter().rposition(|mark| mark.name == name);
-        position.ok_or_else(|| error!(INVALID_SAVEPOINT_SPECIFICATION, "savepoint \"{name}\" does not exist"))
+        position.ok_or_else(|| {
+            error!(INVALID_SAVEPOINT_SPECIFICATION, "savepoint \"{name}\" does not exist")
+        })
     }
 
     fn roll_back_to(&mut self, name: &str) -> Result<()> {

@@ -14,16 +14,26 @@ use crate::{
 
 impl Session {
     /// Returns the command tag, and any rows.
-    pub(super) async fn utility(&mut self, statement: &Statement, sync_follows: bool) -> Result<(&'static str, Option<Batch>)> {
-        let is_alone = sync_follows && self.status() == Status::Idle && self.transaction().statements == 1;
+    pub(super) async fn utility(
+        &mut self,
+        statement: &Statement,
+        sync_follows: bool,
+    ) -> Result<(&'static str, Option<Batch>)> {
+        let is_alone =
+            sync_follows && self.status() == Status::Idle && self.transaction().statements == 1;
         let command = match statement {
             Statement::Transaction(command) => self.control(command).await?,
             Statement::Show(name) => return Ok(("SHOW", Some(self.show(name)?.1))),
             Statement::Set { name, value, local, reset } => {
                 if *local && is_alone {
-                    self.warn(&error!(NO_ACTIVE_SQL_TRANSACTION, "SET LOCAL can only be used in transaction blocks"));
+                    self.warn(&error!(
+                        NO_ACTIVE_SQL_TRANSACTION,
+                        "SET LOCAL can only be used in transaction blocks"
+                    ));
                 }
-                let value = value.as_ref().map_or_else(|| self.initial_settings.get(name), |list| list.join(", "));
+                let value = value
+                    .as_ref()
+                    .map_or_else(|| self.initial_settings.get(name), |list| list.join(", "));
                 self.set(name, &value, *local)?;
                 if *reset { "RESET" } else { "SET" }
             }

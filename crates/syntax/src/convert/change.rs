@@ -24,7 +24,9 @@ fn on_conflict(clause: pg::OnConflictClause) -> Result<OnConflict> {
     let arbiter = match clause.infer {
         None if clause.target_list.is_empty() => Arbiter::Any,
         None => {
-            return syntax("ON CONFLICT DO UPDATE requires inference specification or constraint name");
+            return syntax(
+                "ON CONFLICT DO UPDATE requires inference specification or constraint name",
+            );
         }
         Some(infer) if !infer.conname.is_empty() => Arbiter::Constraint(infer.conname),
         Some(infer) => {

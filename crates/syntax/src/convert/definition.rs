@@ -47,7 +47,9 @@ fn column(c: pg::ColumnDef, constraints: &mut Vec<Constraint>) -> Result<ColumnD
             }
             ConstrType::ConstrDefault => {
                 if default.replace(stored(item.raw_expr)?).is_some() {
-                    return syntax(format!("multiple default values specified for column \"{name}\""));
+                    return syntax(format!(
+                        "multiple default values specified for column \"{name}\""
+                    ));
                 }
             }
             ConstrType::ConstrAttrNotDeferrable | ConstrType::ConstrAttrImmediate => {}

@@ -159,7 +159,8 @@ fn settings(nodes: Vec<Node>) -> Result<Vec<Setting>> {
     each(nodes, |node| {
         let option = only!(node, DefElem, "this option");
         refuse(!option.defnamespace.is_empty(), "a qualified option")?;
-        let value = option.arg.and_then(|arg| arg.node).map(|arg| option_value(arg, &option.defname));
+        let value =
+            option.arg.and_then(|arg| arg.node).map(|arg| option_value(arg, &option.defname));
         Ok(Setting { value: value.transpose()?, name: option.defname })
     })
 }
@@ -167,7 +168,9 @@ fn settings(nodes: Vec<Node>) -> Result<Vec<Setting>> {
 fn option_value(node: NodeEnum, option: &str) -> Result<String> {
     use pg::a_const::Val;
     Ok(match node {
-        NodeEnum::String(s) | NodeEnum::AConst(pg::AConst { val: Some(Val::Sval(s)), .. }) => s.sval,
+        NodeEnum::String(s) | NodeEnum::AConst(pg::AConst { val: Some(Val::Sval(s)), .. }) => {
+            s.sval
+        }
         NodeEnum::Float(f) | NodeEnum::AConst(pg::AConst { val: Some(Val::Fval(f)), .. }) => f.fval,
         NodeEnum::Integer(n) | NodeEnum::AConst(pg::AConst { val: Some(Val::Ival(n)), .. }) => {
             n.ival.to_string()

@@ -95,9 +95,10 @@ pub fn from_items(nodes: Vec<Node>, depth: Depth) -> Result<Vec<FromItem>> {
 
 fn from_item(node: NodeEnum, depth: Depth) -> Result<FromItem> {
     match node {
-        NodeEnum::RangeVar(mut table) => {
-            Ok(FromItem::Table { alias: alias(table.alias.take())?, name: table_name(Some(table))? })
-        }
+        NodeEnum::RangeVar(mut table) => Ok(FromItem::Table {
+            alias: alias(table.alias.take())?,
+            name: table_name(Some(table))?,
+        }),
         NodeEnum::RangeSubselect(item) => match alias(item.alias)? {
             Some(alias) => {
                 let query = Box::new(nested(item.subquery, depth)?);

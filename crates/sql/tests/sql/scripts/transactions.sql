@@ -1,0 +1,66 @@
+CREATE TABLE t (a int PRIMARY KEY)
+INSERT INTO t VALUES (1); INSERT INTO t VALUES (1)
+INSERT INTO t VALUES (2); COMMIT; INSERT INTO t VALUES (3); DROP TABLE nothing
+INSERT INTO t VALUES (4); BEGIN; INSERT INTO t VALUES (5)
+ROLLBACK
+SELECT * FROM t
+SAVEPOINT s
+BEGIN
+INSERT INTO t VALUES (6)
+SAVEPOINT s
+INSERT INTO t VALUES (7)
+SAVEPOINT s
+INSERT INTO t VALUES (8), (6)
+SELECT 1
+RELEASE s
+ROLLBACK TO s
+SELECT * FROM t
+RELEASE s
+ROLLBACK TO s
+ROLLBACK TO nothing
+ROLLBACK TO s
+COMMIT
+SELECT * FROM t
+BEGIN
+DELETE FROM t
+SELECT 1 / 0
+COMMIT
+SELECT * FROM t
+BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY
+SHOW transaction_isolation
+COMMIT AND CHAIN
+SHOW transaction_read_only
+DELETE FROM t
+ROLLBACK
+BEGIN
+SELECT 1
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED
+ROLLBACK
+BEGIN
+VACUUM
+ROLLBACK
+SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL READ COMMITTED
+SHOW TRANSACTION ISOLATION LEVEL
+RESET default_transaction_isolation
+SHOW default_transaction_isolation
+BEGIN
+SET application_name = 'kept'
+SET LOCAL statement_timeout = 60000
+SHOW statement_timeout
+SAVEPOINT s
+SET application_name = 'undone'
+ROLLBACK TO s
+COMMIT
+SELECT current_setting('application_name'), current_setting('statement_timeout')
+SET TIME ZONE 'Europe/Paris'
+SHOW timezone
+SELECT '2024-07-01 12:00+00'::timestamptz
+SET my.setting = 5
+SHOW my.setting
+SET nothing = 1
+SET lock_timeout = 'soon'
+SET server_version = '1'
+SET statement_timeout = '20ms'
+SELECT count(*) FROM generate_series(1, 100000) a, generate_series(1, 10000) b
+RESET ALL
+SHOW statement_timeout
