@@ -3,7 +3,9 @@
 use std::slice;
 
 use crate::column::{Input, Output, map_rows};
+use crate::scalar::array::Array;
 use crate::scalar::datetime::{self, DAY};
+use crate::scalar::json::Node;
 use crate::scalar::{float, integer, text};
 use crate::{Category, Column, ColumnType, Context, Interval, Numeric, Result, Type, Value};
 use crate::{ValueRef, Volatility};
@@ -31,7 +33,9 @@ fn needed_context(from: Type, to: Type) -> Option<CastContext> {
         (Text | Varchar | Bpchar, Text | Varchar | Bpchar | Name) | (Name, Text) => Implicit,
         (Date, Timestamp | Timestamptz) | (Timestamp, Timestamptz) | (Time, Interval) => Implicit,
         (Timestamp | Timestamptz, Date | Time | Timestamp) | (Interval, Time) => Assignment,
-        (Oid, Int4 | Int8) => Assignment,
+        (Oid, Int4 | Int8) | (Json, Jsonb) | (Jsonb, Json) => Assignment,
+        (Jsonb, Bool | Int2 | Int4 | Int8 | Float4 | Float8 | Numeric) => Explicit,
+        (Type::Array(_), Type::Array(_)) => return needed_context(from.base(), to.base()),
         (Int4, Bool) | (Bool, Int4) => Explicit,
         _ if to.category() == Category::String => Assignment,
         _ if from.category() == Category::String => Explicit,
@@ -60,6 +64,10 @@ impl Cast {
         (needed_context(from, to.ty)? <= how).then_some(Cast { from, to, truncates })
     }
 
+    fn between(from: Type, to: Type) -> Cast {
+        Cast { from, to: to.into(), truncates: false }
+    }
+
     pub fn source(&self) -> Type {
         self.from
     }
@@ -70,7 +78,7 @@ impl Cast {
 
     /// Stable where the result depends on the session's time zone or clock.
     pub fn volatility(&self) -> Volatility {
-        let (from, to) = (self.from, self.to.ty);
+        let (from, to) = (self.from.base(), self.to.ty.base());
         let parses_time = !matches!(from.category(), Category::DateTime | Category::Timespan)
             && to.category() == Category::DateTime;
         let crosses_zones = (from == Type::Timestamptz) != (to == Type::Timestamptz);
@@ -166,6 +174,24 @@ impl Cast {
             (Type::Bpchar, Type::Name) => {
                 self.map(input, |s: &str| Ok(text::unpad(text::clip_name(s))))
             }
+            (Type::Jsonb, Bool | Int2 | Int4 | Int8 | Float4 | Float8 | Type::Numeric) => {
+                self.map(input, |document| match Node::open(document)? {
+                    Node::Bool(value) if to == Bool => Ok(value.into()),
+                    Node::Number(number) if to != Bool => Cast::between(Type::Numeric, to)
+                        .apply_value(ValueRef::Numeric(&number.parse()?), context),
+                    other => bail!(
+                        INVALID_PARAMETER_VALUE,
+                        "cannot cast jsonb {} to type {to}",
+                        other.kind()
+                    ),
+                })
+            }
+            (Type::Array(_), Type::Array(_)) => self.map(input, |array| {
+                let cast = Cast::between(from.base(), to.base());
+                Array::of(from, array)
+                    .try_map(|value| cast.apply_value(value.as_ref(), context))?
+                    .encode(to.base())
+            }),
             (Type::Unknown, _) => self.map(input, |s: &str| self.to.parse(s, context)),
             _ => self.map(input, |value: ValueRef| {
                 to.parse_text(&from.to_text(value, context), context)

@@ -5,15 +5,28 @@
 //! functions and aggregates are resolved once, when a statement is planned, and then run over
 //! whole columns. [`key`] and [`row`] are the stored forms.
 //!
+//! # Differences from PostgreSQL
+//! What is not implemented is refused with `0A000`. Beyond that:
+//! - Collation is `C`, `DateStyle` is `ISO, MDY` and `IntervalStyle` is `postgres`.
+//! - A computed string has at most 128 MB, an array 4,194,304 elements and a `jsonb` 100 levels.
+//! - Where a match of a regular expression can be divided among its groups in several ways, earlier
+//!   alternatives win instead of longer ones.
+//! - Only the common abbreviations of time zones are known.
+//! - `differential/departures.rs` lists corners where PostgreSQL overflows or rounds wrongly.
+//!
+//! # Leaks
 //! Nothing here is constant-time, and error messages quote values, so they must go only to the
 //! client that ran the statement.
 
 #[macro_use]
 mod error;
 
+pub mod array;
 mod cast;
 mod column;
 mod context;
+#[cfg(test)]
+mod differential;
 mod encoding;
 mod function;
 mod scalar;
@@ -34,5 +47,5 @@ pub use scalar::datetime::{Interval, TimeZone};
 pub use scalar::numeric::Numeric;
 pub use scalar::text::{MAX_VALUE_BYTES, check_text};
 pub use sqlstate::SqlState;
-pub use ty::{Category, ColumnType, Type, Typmod};
+pub use ty::{Category, ColumnType, Element, Type, Typmod};
 pub use value::{Value, ValueRef};

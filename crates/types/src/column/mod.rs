@@ -56,10 +56,13 @@ impl Column {
         Column::from_vector(Type::Bool, Vector { data: Data::Bool(values), nulls: Vec::new() })
     }
 
-    fn from_vector(ty: Type, vector: Vector) -> Column {
+    fn from_vector(ty: Type, mut vector: Vector) -> Column {
         match vector.len() {
             1 => Column::constant(ty, vector.get(0).to_value(), 1),
-            len => Column { ty, len, repr: Repr::Vector(Arc::new(vector)) },
+            len => {
+                vector.shrink();
+                Column { ty, len, repr: Repr::Vector(Arc::new(vector)) }
+            }
         }
     }
 

@@ -157,6 +157,25 @@ impl Vector {
         }
     }
 
+    /// Gives back unused room, so that [`byte_size`](Self::byte_size) is what the vector holds.
+    pub fn shrink(&mut self) {
+        match &mut self.data {
+            Data::Bool(values) => values.shrink_to_fit(),
+            Data::Int(values) => values.shrink_to_fit(),
+            Data::Float(values) => values.shrink_to_fit(),
+            Data::Numeric { values, .. } => values.shrink_to_fit(),
+            Data::Text(Packed { buffer, offsets }) => {
+                buffer.shrink_to_fit();
+                offsets.shrink_to_fit();
+            }
+            Data::Bytes(Packed { buffer, offsets }) => {
+                buffer.shrink_to_fit();
+                offsets.shrink_to_fit();
+            }
+            Data::Interval(values) => values.shrink_to_fit(),
+        }
+    }
+
     pub fn take(&self, rows: &[u32]) -> Vector {
         fn gather<T: Clone>(values: &[T], rows: &[u32]) -> Vec<T> {
             rows.iter().map(|&row| values[row as usize].clone()).collect()

@@ -55,6 +55,9 @@ pub fn encode(ty: Type, value: ValueRef, order: SortOrder, out: &mut Vec<u8>) {
         ValueRef::Int(value) => encode_int(value, out),
         ValueRef::Float(value) => encode_float(value, out),
         ValueRef::Numeric(value) => encode_numeric(value, out),
+        ValueRef::Text(_) | ValueRef::Bytes(_) if ty.is_compound() => {
+            encode_bytes(ty, &ty.compound_key(value), out)
+        }
         ValueRef::Text(text) => {
             let text = if ty == Type::Bpchar { unpad(text) } else { text };
             out.extend(text.bytes().map(|byte| byte + 1));
@@ -164,6 +167,7 @@ fn measure(ty: Type, mask: u8, bytes: &[u8]) -> Option<usize> {
         Layout::Bool | Layout::Int => int_end(0),
         Layout::Interval => int_end(int_end(0)?),
         Layout::Float => Some(9),
+        Layout::Text if ty.is_compound() => through(0),
         Layout::Text => through(TEXT_END),
         Layout::Bytes if ty == Type::Uuid => Some(17),
         Layout::Bytes => through(0),

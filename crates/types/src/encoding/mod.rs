@@ -2,7 +2,7 @@
 
 pub mod key;
 pub mod row;
-mod value;
+pub(crate) mod value;
 
 use crate::Error;
 

@@ -6,6 +6,7 @@
 use num_bigint::BigInt;
 
 use super::malformed;
+use crate::scalar::array::Array;
 use crate::scalar::datetime;
 use crate::scalar::numeric::Repr;
 use crate::scalar::text::unpad;
@@ -28,7 +29,7 @@ pub fn put_unsigned(mut value: u64, out: &mut Vec<u8>) {
 }
 
 #[inline]
-fn put_signed(value: i64, out: &mut Vec<u8>) {
+pub fn put_signed(value: i64, out: &mut Vec<u8>) {
     put_unsigned((value << 1 ^ value >> 63) as u64, out);
 }
 
@@ -99,7 +100,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    fn signed(&mut self) -> Result<i64> {
+    pub fn signed(&mut self) -> Result<i64> {
         self.unsigned().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
     }
 
@@ -151,7 +152,13 @@ impl<'a> Reader<'a> {
                 ValueRef::Text(text)
             }
             Layout::Bytes if ty == Type::Uuid => ValueRef::Bytes(self.bytes(16)?),
-            Layout::Bytes => ValueRef::Bytes(self.counted()?),
+            Layout::Bytes => {
+                let bytes = self.counted()?;
+                if let Some(element) = ty.element() {
+                    Array::decode(element, bytes).map_err(|_| malformed())?;
+                }
+                ValueRef::Bytes(bytes)
+            }
             Layout::Interval => {
                 let (months, days) = (self.signed()? as i32, self.signed()? as i32);
                 ValueRef::Interval(Interval { months, days, micros: self.signed()? })

@@ -4,7 +4,7 @@
 mod aggregate;
 mod builtin;
 mod call;
-mod registry;
+pub(crate) mod registry;
 mod resolve;
 
 use std::cmp::Ordering;

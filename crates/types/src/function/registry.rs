@@ -18,6 +18,8 @@ pub enum Body {
     Scalar(Kernel),
     Aggregate(StartAggregate),
     Set(StartSet),
+    /// PostgreSQL has this overload, and we do not.
+    Refused,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,15 +27,24 @@ pub enum Parameter {
     Is(Type),
     /// Takes each argument as the type that it has.
     Any,
-    /// The common type of the arguments in such positions.
+    /// `Element`, `NonArray` and `Array` all stand for one type, or its arrays, without casts.
+    Element,
+    NonArray,
+    Array,
+    /// These two stand for the common type of their arguments, or its arrays.
     Compatible,
+    CompatibleArray,
 }
 
 impl Parameter {
     fn parse(name: &str) -> Parameter {
         match name {
-            "any" | "anyelement" | "anynonarray" => Parameter::Any,
+            "any" => Parameter::Any,
+            "anyelement" => Parameter::Element,
+            "anynonarray" => Parameter::NonArray,
+            "anyarray" => Parameter::Array,
             "anycompatible" => Parameter::Compatible,
+            "anycompatiblearray" => Parameter::CompatibleArray,
             _ => Parameter::Is(Type::from_name(name).expect("signatures name known types")),
         }
     }
@@ -91,6 +102,13 @@ pub fn overloads(name: &str) -> impl Iterator<Item = &'static Overload> + Clone 
     REGISTRY.by_name.get(name).into_iter().flatten().map(|&index| &REGISTRY.overloads[index])
 }
 
+#[cfg(test)]
+pub fn names() -> Vec<&'static str> {
+    let mut names: Vec<_> = REGISTRY.by_name.keys().map(String::as_str).collect();
+    names.sort_unstable();
+    names
+}
+
 impl Registry {
     /// Declares a function or operator. It is strict, and immutable unless it has a `timestamptz`
     /// in its signature, which usually brings in the session's zone.
@@ -105,6 +123,10 @@ impl Registry {
 
     pub fn set(&mut self, signature: &str, start: StartSet) -> &mut Overload {
         self.add(signature, Body::Set(start))
+    }
+
+    pub fn refuse(&mut self, signature: &str) {
+        self.add(signature, Body::Refused);
     }
 
     fn add(&mut self, signature: &str, body: Body) -> &mut Overload {

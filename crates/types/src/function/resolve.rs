@@ -3,12 +3,7 @@
 use super::registry::{Body, Overload, Parameter, overloads};
 use super::{Aggregate, Function, Instance, Routine, SetFunction};
 use crate::cast::is_implicit;
-use crate::{Category, Error, Result, Type, common_type};
-
-enum Failure {
-    Undefined,
-    Ambiguous,
-}
+use crate::{Category, Error, Result, SqlState, Type, common_type};
 
 /// Resolves an infix operator, or a prefix one if there is no left operand.
 pub fn resolve_operator(name: &str, left: Option<Type>, right: Type) -> Result<Function> {
@@ -19,47 +14,67 @@ pub fn resolve_operator(name: &str, left: Option<Type>, right: Type) -> Result<F
         [Type::Unknown, ty] | [ty, Type::Unknown] => &[ty, ty],
         _ => given,
     };
-    let chosen = exact_match(name, assumed).map_or_else(|| best_match(name, given), Ok);
-    chosen.map(Function).map_err(|failure| {
+    let chosen = choose(name, assumed, given).map_err(|failure| {
         let left = left.map(|left| format!("{left} ")).unwrap_or_default();
-        let error = match failure {
-            Failure::Undefined => {
-                error!(UNDEFINED_FUNCTION, "operator does not exist: {left}{name} {right}")
-            }
-            Failure::Ambiguous => {
-                error!(AMBIGUOUS_FUNCTION, "operator is not unique: {left}{name} {right}")
-            }
-        };
-        with_remedy(error)
-    })
+        failure.explain(|problem| format!("operator {problem}: {left}{name} {right}"))
+    });
+    chosen.map(Function)
 }
 
 /// `count(*)` is `count` with no arguments.
 pub fn resolve_function(name: &str, arguments: &[Type]) -> Result<Routine> {
     if let "greatest" | "least" = name {
-        common_type(&name.to_uppercase(), arguments.iter().copied())?;
+        common_type(&name.to_uppercase(), arguments.iter().copied())?.require_order()?;
     }
-    let chosen = exact_match(name, arguments).map_or_else(|| best_match(name, arguments), Ok);
-    let instance = chosen.map_err(|failure| {
+    let instance = choose(name, arguments, arguments).map_err(|failure| {
         let types = arguments.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
-        with_remedy(match failure {
-            Failure::Undefined => {
-                error!(UNDEFINED_FUNCTION, "function {name}({types}) does not exist")
-            }
-            Failure::Ambiguous => {
-                error!(AMBIGUOUS_FUNCTION, "function {name}({types}) is not unique")
-            }
-        })
+        failure.explain(|problem| format!("function {name}({types}) {problem}"))
     })?;
     Ok(match instance.overload.body {
-        Body::Scalar(_) => Routine::Scalar(Function(instance)),
         Body::Aggregate(_) => Routine::Aggregate(Aggregate(instance)),
         Body::Set(_) => Routine::Set(SetFunction(instance)),
+        _ => Routine::Scalar(Function(instance)),
     })
 }
 
-fn with_remedy(error: Error) -> Error {
-    error.with_hint("Check the name and the argument types; an explicit cast may be needed.")
+enum Failure {
+    Undefined,
+    Ambiguous,
+    Untyped,
+    Unsupported,
+}
+
+impl Failure {
+    fn explain(self, describe: impl Fn(&str) -> String) -> Error {
+        let (code, problem) = match self {
+            Failure::Undefined => (SqlState::UNDEFINED_FUNCTION, "does not exist"),
+            Failure::Ambiguous => (SqlState::AMBIGUOUS_FUNCTION, "is not unique"),
+            Failure::Untyped => {
+                (SqlState::DATATYPE_MISMATCH, "cannot determine its polymorphic type")
+            }
+            Failure::Unsupported => {
+                return Error::new(SqlState::FEATURE_NOT_SUPPORTED, describe("is not supported"));
+            }
+        };
+        Error::new(code, describe(problem))
+            .with_hint("Check the name and the argument types; an explicit cast may be needed.")
+    }
+}
+
+fn choose(name: &str, assumed: &[Type], given: &[Type]) -> Result<Instance, Failure> {
+    if overloads(name).next().is_none()
+        && include_str!("unsupported.txt").split_whitespace().any(|known| known == name)
+    {
+        return Err(Failure::Unsupported);
+    }
+    let instance = exact_match(name, assumed).map_or_else(|| best_match(name, given), Ok)?;
+    match instance.overload.body {
+        Body::Refused => Err(Failure::Unsupported),
+        _ if instance.arguments.iter().any(|ty| ty.base() == Type::Unknown) => {
+            Err(Failure::Untyped)
+        }
+        _ => Ok(instance),
+    }
 }
 
 pub fn is_aggregate(name: &str) -> bool {
@@ -84,15 +99,36 @@ fn instantiate(overload: &'static Overload, given: &[Type]) -> Option<Instance> 
     }
     let pairs =
         || given.iter().enumerate().map(|(position, &ty)| (overload.parameter(position), ty));
-    let compatible = pairs().filter(|(parameter, _)| *parameter == Parameter::Compatible);
-    let compatible = common_type("argument", compatible.map(|(_, ty)| ty)).ok()?;
+    let mut element = Type::Unknown;
+    let mut compatible = Vec::new();
+    for (parameter, ty) in pairs().filter(|&(_, ty)| ty != Type::Unknown) {
+        let implied = match parameter {
+            Parameter::Is(declared) if !is_implicit(ty, declared) => return None,
+            Parameter::Is(_) | Parameter::Any => continue,
+            Parameter::NonArray if ty.element().is_some() => return None,
+            Parameter::Array | Parameter::CompatibleArray => ty.element()?,
+            _ => ty,
+        };
+        if let Parameter::Compatible | Parameter::CompatibleArray = parameter {
+            compatible.push(implied);
+        } else if ![Type::Unknown, implied].contains(&std::mem::replace(&mut element, implied)) {
+            return None;
+        }
+    }
+    let compatible = common_type("argument", compatible).ok()?;
+    if compatible.element().is_some() && overload.parameters.contains(&Parameter::CompatibleArray) {
+        return None;
+    }
     let settle = |parameter, given| match parameter {
         Parameter::Is(ty) => ty,
-        Parameter::Compatible => compatible,
         Parameter::Any if given == Type::Unknown => Type::Text,
         Parameter::Any => given,
+        Parameter::Element | Parameter::NonArray => element,
+        Parameter::Array => element.array_of(),
+        Parameter::Compatible => compatible,
+        Parameter::CompatibleArray => compatible.array_of(),
     };
-    pairs().all(|(parameter, ty)| is_implicit(ty, settle(parameter, ty))).then(|| Instance {
+    Some(Instance {
         overload,
         arguments: pairs().map(|(parameter, ty)| settle(parameter, ty)).collect(),
         result: settle(overload.result, Type::Unknown),

@@ -1,10 +1,12 @@
 //! What each kind of value is: its range, its arithmetic and its written forms.
 
+pub mod array;
 pub mod boolean;
 pub mod bytea;
 pub mod datetime;
 pub mod float;
 pub mod integer;
+pub mod json;
 pub mod numeric;
 pub mod text;
 pub mod uuid;

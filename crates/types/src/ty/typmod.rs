@@ -4,6 +4,7 @@ use std::fmt;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
+use crate::scalar::array::Array;
 use crate::scalar::datetime::{self, IntervalFields};
 use crate::scalar::text;
 use crate::{CastContext, ColumnBuilder, Context, Result, Type, Value};
@@ -55,6 +56,7 @@ impl Type {
         };
         Ok(Typmod(match (self, arguments) {
             (_, []) => -1,
+            (Type::Array(_), _) => return self.base().typmod(arguments),
             (Varchar | Bpchar, &[length]) => {
                 let name = if self == Varchar { "varchar" } else { "char" };
                 if length < 1 {
@@ -131,6 +133,12 @@ impl ColumnType {
                 let (fields, digits) = self.typmod.interval();
                 interval.fit(fields, digits).into()
             }
+            Value::Bytes(_) => {
+                let element = ColumnType::new(self.ty.base(), self.typmod);
+                let array = Array::of(self.ty, value.as_ref())
+                    .try_map(|value| element.coerce(value, how))?;
+                array.encode(element.ty)?.into()
+            }
             value => value,
         })
     }
@@ -176,6 +184,7 @@ impl fmt::Display for ColumnType {
         let ColumnType { ty, typmod } = *self;
         match ty {
             _ if typmod.0 < 0 => write!(f, "{ty}"),
+            Type::Array(_) => write!(f, "{}[]", ColumnType::new(ty.base(), typmod)),
             Type::Numeric => {
                 let (precision, scale) = typmod.precision_and_scale();
                 write!(f, "{ty}({precision},{scale})")

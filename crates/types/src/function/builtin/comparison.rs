@@ -20,17 +20,19 @@ const OPERATORS: [(&str, Comparison); 6] = [
 
 pub fn register(r: &mut Registry) {
     // A varchar is compared as text.
-    let types = || {
-        Type::all().filter(|&ty| ty.is_ordered() && !matches!(ty, Type::Unknown | Type::Varchar))
-    };
-    for left in types() {
-        for right in types().filter(|&right| left.shares_keys(right)) {
-            for (names, comparison) in OPERATORS {
-                let overload =
-                    r.scalar(&format!("{names}({}, {}) bool", left.name(), right.name()), compare);
-                overload.comparison = Some(comparison);
-                overload.volatility = Volatility::Immutable;
-            }
+    let is_listed =
+        |ty: &Type| !matches!(ty, Type::Unknown | Type::Varchar | Type::Json | Type::Array(_));
+    let types = || Type::all().filter(is_listed);
+    let pairs = types().flat_map(|left| {
+        types()
+            .filter(move |&right| left.shares_keys(right))
+            .map(move |right| (left.name(), right.name()))
+    });
+    for (left, right) in pairs.chain([("anyarray", "anyarray")]) {
+        for (names, comparison) in OPERATORS {
+            let overload = r.scalar(&format!("{names}({left}, {right}) bool"), compare);
+            overload.comparison = Some(comparison);
+            overload.volatility = Volatility::Immutable;
         }
     }
     r.scalar("greatest(anycompatible...) anycompatible", |c| extreme(c, Ordering::Greater))
@@ -48,6 +50,7 @@ fn compare(c: &Call) -> Result<Column> {
         Layout::Int => by(c, |a: i64, b| a.cmp(&b)),
         Layout::Float => by(c, float::compare),
         Layout::Numeric => by(c, Numeric::cmp),
+        _ if !ty.is_ordered() => c.each(|_| ty.require_order().map(|_| false)),
         _ => by(c, |a: ValueRef, b| ty.compare(a, b)),
     }
 }

@@ -179,16 +179,36 @@ fn extract(c: &Call, unit: &str, ty: Type, value: ValueRef) -> Result<Option<Num
     })
 }
 
-/// Unlike `extract`, this reads a date as the timestamp of its midnight.
+/// Unlike `extract`, this reads a date as the timestamp of its midnight. It adds up its floats in
+/// PostgreSQL's order, which decides their last digit.
 fn date_part(c: &Call) -> Result<Column> {
-    c.map2(|unit, value: ValueRef| {
-        let field = match (c.ty(1), value) {
+    c.map2(|name, value: ValueRef| {
+        let (ty, value) = match (c.ty(1), value) {
             (Type::Date, ValueRef::Int(date)) => {
-                extract(c, unit, Type::Timestamp, ValueRef::Int(as_timestamp(Type::Date, date)?))
+                (Type::Timestamp, ValueRef::Int(as_timestamp(Type::Date, date)?))
             }
-            (ty, _) => extract(c, unit, ty, value),
+            given => given,
         };
-        Ok(field?.map(|field| field.to_f64()))
+        let field = |name| Ok(extract(c, name, ty, value)?.map(|field| field.to_f64()));
+        let in_units = |per_second: f64| {
+            let split = |micros: f64| {
+                (micros / 1e6).trunc() * per_second + micros % 1e6 / (1e6 / per_second)
+            };
+            field("us").map(|micros| micros.map(split))
+        };
+        match (Unit::with(name, ty, Some)?, value) {
+            (Unit::Second, _) => in_units(1.0),
+            (Unit::Millisecond, _) => in_units(1000.0),
+            (Unit::Epoch, ValueRef::Interval(Interval { months, days, micros })) => {
+                let days =
+                    [365.25 * f64::from(months / 12), 30.0 * f64::from(months % 12), days.into()];
+                Ok(Some(
+                    days.iter()
+                        .fold(micros as f64 / 1e6, |seconds, days| seconds + days * 86_400.0),
+                ))
+            }
+            _ => field(name),
+        }
     })
 }
 

@@ -10,10 +10,11 @@ use regex_automata::util::captures::Captures;
 use regex_automata::{Anchored, Input, MatchKind, Span, meta};
 
 use super::regex_syntax::{Flags, Translation, from_similar, invalid, translate};
-use crate::function::Call;
 use crate::function::registry::Registry;
+use crate::function::{Call, Values};
+use crate::scalar::array::{Array, MAX_ELEMENTS, check_count};
 use crate::scalar::text::check_size;
-use crate::{Column, Result};
+use crate::{Column, Result, Type, Value};
 
 pub fn register(r: &mut Registry) {
     for ty in ["text", "bpchar", "name"] {
@@ -25,16 +26,11 @@ pub fn register(r: &mut Registry) {
     r.scalar("similar_to_escape(text) text", |c| c.map1(|pattern| from_similar(pattern, "\\")));
     r.scalar("similar_to_escape(text, text) text", |c| c.map2(from_similar));
     r.scalar("substring(text, text) text", |c| {
-        each_row(c, 2, |text, regex, _| {
-            let found = regex.matches(text).next();
-            let group = |span| {
-                if regex.groups() > 0 {
-                    regex.captures(text, span).get_group(1)
-                } else {
-                    Some(span)
-                }
-            };
-            Ok(found.and_then(group).map(|span| &text[span]))
+        each_row(c, 2, |text, regex, _| Ok(regex.substring(text)))
+    });
+    r.scalar("substring(text, text, text) text", |c| {
+        c.map3(|text, pattern, escape| {
+            Ok(Regex::new(&from_similar(pattern, escape)?, "")?.substring(text))
         })
     });
     r.scalar("regexp_count(text, text) int4", |c| {
@@ -44,10 +40,44 @@ pub fn register(r: &mut Registry) {
         r.scalar(&format!("regexp_like(text, text{flags}) bool"), |c| {
             each_row(c, 2, |text, regex, _| Ok(regex.once()?.first.is_match(text)))
         });
+        r.scalar(&format!("regexp_match(text, text{flags}) _text"), |c| {
+            each_row(c, 2, |text, regex, _| {
+                regex
+                    .once()?
+                    .matches(text)
+                    .next()
+                    .map(|span| regex.group_array(text, span))
+                    .transpose()
+            })
+        });
+        r.scalar(&format!("regexp_split_to_array(text, text{flags}) _text"), |c| {
+            each_row(c, 2, |text, regex, _| Array::collect(Type::Text, regex.once()?.split(text)))
+        });
+        r.set(&format!("regexp_matches(text, text{flags}) _text"), |_, arguments, _| {
+            set(arguments, |text, regex| {
+                regex
+                    .wanted(text)
+                    .take(MAX_ELEMENTS + 1)
+                    .map(|span| Ok(regex.group_array(text, span)?.into()))
+                    .collect()
+            })
+        });
+        r.set(&format!("regexp_split_to_table(text, text{flags}) text"), |_, arguments, _| {
+            set(arguments, |text, regex| {
+                Ok(regex.once()?.split(text).take(MAX_ELEMENTS + 1).map(Value::from).collect())
+            })
+        });
         r.scalar(&format!("regexp_replace(text, text, text{flags}) text"), |c| {
             each_row(c, 3, |text, regex, row| regex.replace(text, string(c, 2, row)))
         });
     }
+}
+
+fn set(arguments: &[Value], compute: fn(&str, &Regex) -> Result<Vec<Value>>) -> Result<Values> {
+    let string = |at: usize| arguments.get(at).and_then(Value::as_str).unwrap_or("");
+    let values = compute(string(0), &Regex::new(string(1), string(2))?)?;
+    check_count(values.len())?;
+    Ok(Box::new(values.into_iter().map(Ok)))
 }
 
 fn string<'a>(c: &Call<'a>, argument: usize, row: usize) -> &'a str {
@@ -153,10 +183,39 @@ impl Regex {
         captures
     }
 
+    /// The first group of the first match, or the whole if there are no groups.
+    fn substring<'a>(&self, text: &'a str) -> Option<&'a str> {
+        Some(&text[self.captures(text, self.find(text, 0)?).get_group(self.groups().min(1))?])
+    }
+
+    /// The first match or, with the flag `g`, all of them.
+    fn wanted(&self, text: &str) -> impl Iterator<Item = Span> {
+        self.matches(text).take(if self.global { usize::MAX } else { 1 })
+    }
+
+    /// A `text[]` of the groups of a match, or of the whole if there are none.
+    fn group_array(&self, text: &str, span: Span) -> Result<Vec<u8>> {
+        let captures = self.captures(text, span);
+        Array::collect(
+            Type::Text,
+            captures.iter().skip(self.groups().min(1)).map(|group| group.map(|span| &text[span])),
+        )
+    }
+
+    /// An empty match does not split at either end, or just after another match.
+    fn split<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        let mut from = 0;
+        self.matches(text).map(Some).chain([None]).filter_map(move |found| match found {
+            Some(span) if span.start == text.len() || span.end <= from => None,
+            Some(span) => Some(&text[std::mem::replace(&mut from, span.end)..span.start]),
+            None => Some(&text[from..]),
+        })
+    }
+
     fn replace(&self, text: &str, replacement: &str) -> Result<String> {
         let mut result = String::new();
         let mut copied = 0;
-        for span in self.matches(text).take(if self.global { usize::MAX } else { 1 }) {
+        for span in self.wanted(text) {
             result += &text[copied..span.start];
             copied = span.end;
             let captures = OnceCell::new();

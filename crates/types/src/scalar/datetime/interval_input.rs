@@ -157,7 +157,9 @@ fn read_iso(text: &str) -> Parsed<Sum> {
 }
 
 fn read_iso_half(sum: &mut Sum, mut text: &str, joint: char, units: &[(char, Unit)]) -> Parsed<()> {
-    if text.contains(joint) && !text.contains(char::is_alphabetic) {
+    if (text.contains(joint) || (1..=4).contains(&text.len()))
+        && !text.contains(char::is_alphabetic)
+    {
         let mut parts = text.splitn(3, joint).zip(units);
         return parts.try_for_each(|(number, &(_, unit))| sum.add(unit, false, number));
     }

@@ -9,6 +9,8 @@ mod fields;
 mod interval;
 mod interval_input;
 mod parse;
+mod template;
+mod template_input;
 mod tokens;
 mod zone;
 
@@ -18,6 +20,7 @@ pub use calendar::Date;
 pub use fields::Unit;
 pub use interval::{Interval, IntervalFields};
 pub use parse::parse;
+pub use template::Template;
 pub use zone::TimeZone;
 
 pub const SECOND: i64 = 1_000_000;

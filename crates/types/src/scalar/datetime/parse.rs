@@ -34,10 +34,11 @@ fn read(ty: Type, text: &str, context: &Context) -> Parsed<Option<i64>> {
     }
     let time = fields.time_of_day()?;
     if ty == Type::Time {
+        fields.clock.ok_or(Refusal::Syntax)?;
         if fields.has_date_part() {
             fields.date()?;
         }
-        return fields.clock.map(|_| Some(time)).ok_or(Refusal::Syntax);
+        return Ok(Some(time));
     }
     let date = fields.date()?;
     let value = match (ty, fields.zone) {
@@ -135,6 +136,8 @@ impl Fields {
     fn word(&mut self, word: &str, context: &Context) -> Parsed<()> {
         let now = || context.time_zone.to_local(context.transaction_time);
         match word {
+            "today" | "tomorrow" | "yesterday" if self.time_only => Err(Refusal::Syntax),
+            "t" if self.time_only && self.has_date_part() => Err(Refusal::Syntax),
             "t" | "j" | "at" | "on" | "tues" | "weds" | "thur" | "thurs" => Ok(()),
             "am" | "pm" => set(&mut self.afternoon, word == "pm"),
             "ad" | "bc" => set(&mut self.before_christ, word == "bc"),

@@ -83,6 +83,10 @@ impl TimeZone {
         i64::from(self.rules.to_offset(instant(utc)).seconds()) * SECOND
     }
 
+    pub(crate) fn abbreviation(&self, utc: i64) -> String {
+        self.rules.to_offset_info(instant(utc)).abbreviation().to_owned()
+    }
+
     pub(crate) fn to_local(&self, utc: i64) -> i64 {
         utc + self.offset_at(utc)
     }

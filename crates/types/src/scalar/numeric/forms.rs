@@ -1,12 +1,12 @@
 //! `numeric`'s text and binary forms.
 
 use std::fmt;
-use std::iter::repeat_n;
+use std::iter::{repeat, repeat_n};
 use std::str::FromStr;
 
 use num_bigint::BigInt;
 
-use super::{MAX_SCALE, MAX_WHOLE_DIGITS, Numeric, Repr, Rounding, overflow, ten_to};
+use super::{MAX_SCALE, MAX_WHOLE_DIGITS, Numeric, Repr, overflow};
 use crate::scalar::float::write_fixed;
 use crate::scalar::text::{split_sign, split_while, trim_space, written};
 use crate::{Error, Result, Type};
@@ -91,20 +91,18 @@ impl Numeric {
         {
             return Err(invalid());
         }
-        let sign = match sign {
-            POSITIVE => 1,
-            NEGATIVE => -1,
+        let negative = match sign {
+            POSITIVE | NEGATIVE => sign == NEGATIVE,
             NAN => return Ok(Numeric::NAN),
             INFINITY => return Ok(Numeric(Repr::Infinity)),
             NEGATIVE_INFINITY => return Ok(Numeric(Repr::NegativeInfinity)),
             _ => return Err(invalid()),
         };
-        let value = groups.iter().fold(BigInt::ZERO, |value, &group| value * 10_000 + group) * sign;
-        let value = match scale + 4 * (i32::from(weight as i16) + 1 - i32::from(count)) {
-            shift @ 0.. => value * ten_to(shift),
-            shift => Rounding::TowardZero.divide(value, ten_to(shift)),
-        };
-        Numeric::new(value, scale)
+        let digits = groups
+            .iter()
+            .flat_map(|group| [1000, 100, 10, 1].map(|unit| (group / unit % 10) as u8));
+        let length = 4 * (i32::from(weight as i16) + 1) + scale;
+        Numeric::from_digits(negative, digits.chain(repeat(0)).take(length.max(0) as usize), scale)
     }
 
     pub(crate) fn write_binary(&self, out: &mut Vec<u8>) {

@@ -3,7 +3,7 @@
 //! The scale of each result follows PostgreSQL's estimate of its size. The value is computed in
 //! decimal fixed point with guard digits, and then rounded once.
 
-use std::f64::consts::{LN_10, LOG10_E};
+use std::f64::consts::LN_10;
 
 use num_bigint::BigInt;
 use num_traits::{ToPrimitive, Zero};
@@ -13,7 +13,14 @@ use super::{MAX_WHOLE_DIGITS, Numeric, Rounding, overflow, ten_to};
 use crate::scalar::float;
 use crate::{Error, Result, Type};
 
+/// With the digits that PostgreSQL has, which are part of its choice of scale.
+#[expect(clippy::approx_constant)]
+const LOG10_E: f64 = 0.434294481903252;
 const GUARD_DIGITS: i32 = 30;
+/// An integer power up to this size is computed exactly.
+const MAX_EXACT_BITS: u64 = 1 << 20;
+/// Bounds the time of one call, which cannot be cancelled.
+const MAX_WORKING_DIGITS: i32 = 6000;
 /// PostgreSQL's bound on the argument of `exp`.
 const MAX_EXPONENT: f64 = 6000.0;
 
@@ -30,9 +37,15 @@ struct Fixed {
 }
 
 impl Fixed {
-    fn new(digits: i32) -> Fixed {
+    fn new(digits: i32) -> Result<Fixed> {
+        if digits > MAX_WORKING_DIGITS {
+            bail!(
+                PROGRAM_LIMIT_EXCEEDED,
+                "the result needs over {MAX_WORKING_DIGITS} digits of working precision"
+            );
+        }
         let digits = digits.max(0) + GUARD_DIGITS;
-        Fixed { digits, one: ten_to(digits) }
+        Ok(Fixed { digits, one: ten_to(digits) })
     }
 
     fn of(&self, value: &Numeric) -> BigInt {
@@ -89,7 +102,7 @@ impl Numeric {
         if !self.is_finite() {
             return Ok(Numeric::special(proxy));
         }
-        let fixed = Fixed::new(scale);
+        let fixed = Fixed::new(scale)?;
         let square = self.coefficient_at(self.scale()) * fixed.one.pow(2) / ten_to(self.scale());
         fixed.round(square.sqrt(), scale)
     }
@@ -100,7 +113,7 @@ impl Numeric {
         }
         let estimate = self.to_f64();
         let weight = (estimate * LOG10_E).clamp(-2000.0, 2000.0) as i32;
-        exp_to(estimate, choose_scale(weight, &[self]), |fixed| fixed.of(self))
+        exp_to(estimate, choose_scale(weight, &[self]), |fixed| Ok(fixed.of(self)))
     }
 
     /// The power of ten of the first digit.
@@ -138,7 +151,7 @@ impl Numeric {
             return Ok(Numeric::special(proxy));
         }
         let scale = choose_scale(self.ln_weight()?, &[self]);
-        let fixed = Fixed::new(scale);
+        let fixed = Fixed::new(scale)?;
         fixed.round(fixed.ln(self), scale)
     }
 
@@ -153,7 +166,7 @@ impl Numeric {
         }
         let (base_weight, weight) = (base.ln_weight()?, value.ln_weight()?);
         let scale = choose_scale(weight - base_weight, &[base, value]);
-        let fixed = Fixed::new(scale + 2 * (-base_weight).max(0));
+        let fixed = Fixed::new(scale + 2 * (-base_weight).max(0))?;
         let divisor =
             Some(fixed.ln(base)).filter(|ln| !ln.is_zero()).ok_or_else(Error::division_by_zero)?;
         fixed.round(fixed.ln(value) * &fixed.one / divisor, scale)
@@ -186,19 +199,23 @@ impl Numeric {
         }
         let estimate = self.rough_ln() * exponent.to_f64();
         let magnitude = match count {
-            Some(count) => self.abs()?.power_by_squaring(
-                count,
-                estimate * LOG10_E,
-                choose_scale(0, &[self]),
-            )?,
+            Some(count) => {
+                self.abs()?.integer_power(count, estimate * LOG10_E, choose_scale(0, &[self]))?
+            }
             None => {
-                let weight = (estimate * LOG10_E).clamp(-3000.0, 3000.0) as i32;
+                // An exact power of ten lies on the edge between two scales, so the estimate must be rounded as PostgreSQL's is.
+                let size = self.abs()?;
+                let coarse = Fixed::new((8 - size.ln_weight()?).max(0))?;
+                let digits = coarse.digits - GUARD_DIGITS;
+                let product = coarse
+                    .round(coarse.ln(&size), digits)?
+                    .mul(exponent)?
+                    .round(digits, Rounding::Nearest)?;
+                let weight = (product.to_f64() * LOG10_E).clamp(-3000.0, 3000.0) as i32;
                 exp_to(estimate, choose_scale(weight, &[self, exponent]), |fixed| {
-                    let fine = Fixed::new(
-                        fixed.digits + exponent.exponent().clamp(0, MAX_CHOSEN_SCALE * 17),
-                    );
-                    let ln = fine.ln(&self.abs().unwrap_or_default());
-                    ln * fixed.of(exponent) / fine.one
+                    let fine = Fixed::new(fixed.digits + exponent.exponent().max(0))?;
+                    let ln = fine.ln(&size);
+                    Ok(ln * fixed.of(exponent) / fine.one)
                 })?
             }
         };
@@ -206,19 +223,27 @@ impl Numeric {
     }
 
     /// An integer power of a positive number, which has about `weight` digits before the point.
-    fn power_by_squaring(&self, count: i64, weight: f64, scale: i32) -> Result<Numeric> {
+    fn integer_power(&self, count: i64, weight: f64, scale: i32) -> Result<Numeric> {
         if weight > MAX_WHOLE_DIGITS.into() {
             return Err(overflow());
         }
         if weight < f64::from(-scale - 1) {
             return Numeric::new(BigInt::ZERO, scale);
         }
-        let fixed = Fixed::new(scale + 2 * weight.abs() as i32);
+        let (base, times) = (self.trim_scale()?, count.unsigned_abs());
+        let bits = base.coefficient_at(base.scale()).bits().max(4 * base.scale() as u64);
+        if times * bits <= MAX_EXACT_BITS {
+            let above = base.coefficient_at(base.scale()).pow(times as u32);
+            let below = ten_to(base.scale()).pow(times as u32);
+            let (above, below) = if count < 0 { (below, above) } else { (above, below) };
+            return Numeric::new(Rounding::Nearest.divide(above * ten_to(scale), below), scale);
+        }
+        let fixed = Fixed::new(scale + 2 * weight.abs() as i32)?;
         let base = fixed.of(self);
         let mut result = fixed.one.clone();
-        for bit in (0..u64::BITS - count.unsigned_abs().leading_zeros()).rev() {
+        for bit in (0..u64::BITS - times.leading_zeros()).rev() {
             result = &result * &result / &fixed.one;
-            if count.unsigned_abs() >> bit & 1 == 1 {
+            if times >> bit & 1 == 1 {
                 result = result * &base / &fixed.one;
             }
         }
@@ -227,13 +252,17 @@ impl Numeric {
 }
 
 /// Raises e to a power that is near `estimate`.
-fn exp_to(estimate: f64, scale: i32, power: impl FnOnce(&Fixed) -> BigInt) -> Result<Numeric> {
+fn exp_to(
+    estimate: f64,
+    scale: i32,
+    power: impl FnOnce(&Fixed) -> Result<BigInt>,
+) -> Result<Numeric> {
     if estimate >= MAX_EXPONENT {
         return Err(overflow());
     }
     if estimate <= -MAX_EXPONENT {
         return Numeric::new(BigInt::ZERO, scale);
     }
-    let fixed = Fixed::new(scale + (estimate * LOG10_E).max(0.0).to_i32().unwrap_or(0));
-    fixed.round(fixed.exp(power(&fixed)), scale)
+    let fixed = Fixed::new(scale + (estimate * LOG10_E).max(0.0).to_i32().unwrap_or(0))?;
+    fixed.round(fixed.exp(power(&fixed)?), scale)
 }

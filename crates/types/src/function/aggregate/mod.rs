@@ -1,11 +1,14 @@
 //! Aggregates. Each is a [`State`] for one group, which [`Grouped`] keeps for many.
 
+mod collect;
+
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::Accumulator;
 use super::registry::Registry;
 use crate::column::Input;
-use crate::scalar::text::check_size;
+
 use crate::scalar::{float, integer};
 use crate::{Column, ColumnBuilder, Interval, Numeric, Result, Type, Value, ValueRef};
 
@@ -47,7 +50,7 @@ pub fn register(r: &mut Registry) {
     register_spread::<true, true>(r, "stddev_samp stddev");
     register_spread::<false, true>(r, "stddev_pop");
 
-    let ordered = "int2 int4 int8 float4 float8 numeric oid text bpchar date time timestamp timestamptz interval";
+    let ordered = "int2 int4 int8 float4 float8 numeric oid text bpchar date time timestamp timestamptz interval anyarray";
     for ty in ordered.split(' ') {
         r.aggregate(&format!("min({ty}) {ty}"), |ty| grouped(ty, Extreme::<false>::value));
         r.aggregate(&format!("max({ty}) {ty}"), |ty| grouped(ty, Extreme::<true>::value));
@@ -55,8 +58,7 @@ pub fn register(r: &mut Registry) {
     r.aggregate("bool_and every(bool) bool", |ty| grouped(ty, Extreme::<false>::value));
     r.aggregate("bool_or(bool) bool", |ty| grouped(ty, Extreme::<true>::value));
 
-    r.aggregate("string_agg(text, text) text", |ty| grouped(ty, Joined::value));
-    r.aggregate("string_agg(bytea, bytea) bytea", |ty| grouped(ty, Joined::value));
+    collect::register(r);
 }
 
 fn register_spread<const SAMPLE: bool, const ROOT: bool>(r: &mut Registry, names: &str) {
@@ -104,9 +106,11 @@ struct Row<'a> {
     count: i64,
 }
 
-/// What is kept for one group. It never sees a row whose first argument is NULL.
+/// What is kept for one group.
 trait State: Default + Send + 'static {
     type Item<'a>: Input<'a>;
+    /// Whether it also sees the rows whose first argument is NULL.
+    const TAKES_NULLS: bool = false;
 
     fn add(&mut self, item: Self::Item<'_>, row: Row) -> Result<()>;
 
@@ -133,7 +137,7 @@ impl<S: State> Accumulator for Grouped<S> {
     fn update(&mut self, arguments: &[Column], groups: &[u32], group_count: usize) -> Result<()> {
         self.states.resize_with(group_count, Default::default);
         let column = &arguments[0];
-        let (read, has_nulls) = (S::Item::reader(column), column.has_nulls());
+        let (read, has_nulls) = (S::Item::reader(column), !S::TAKES_NULLS && column.has_nulls());
         for (index, &group) in groups.iter().enumerate() {
             if has_nulls && column.is_null(index) {
                 continue;
@@ -329,7 +333,11 @@ impl<const MAX: bool> State for Extreme<MAX> {
     #[inline]
     fn add(&mut self, item: ValueRef, row: Row) -> Result<()> {
         let ty = row.arguments[0].ty();
-        let order = ty.compare(item, self.0.as_ref());
+        let order = if row.count == 1 {
+            Ordering::Equal
+        } else {
+            ty.require_order()?.compare(item, self.0.as_ref())
+        };
         // Equal values can differ in form. PostgreSQL keeps the first string but the last number.
         let replaces = if order.is_eq() { item.as_str().is_none() } else { order.is_gt() == MAX };
         if replaces || row.count == 1 {
@@ -346,31 +354,5 @@ impl<const MAX: bool> State for Extreme<MAX> {
 impl<const MAX: bool> Extreme<MAX> {
     fn value(&self, _: i64, _: Type) -> Result<Value> {
         Ok(self.0.clone())
-    }
-}
-
-#[derive(Default)]
-struct Joined(Vec<u8>);
-
-impl State for Joined {
-    type Item<'a> = ValueRef<'a>;
-
-    fn add(&mut self, item: ValueRef, row: Row) -> Result<()> {
-        let ty = row.arguments[0].ty();
-        if row.count > 1 {
-            ty.write_binary(row.arguments[1].get(row.index), &mut self.0);
-        }
-        ty.write_binary(item, &mut self.0);
-        check_size(self.0.len())
-    }
-
-    fn heap_size(&self) -> usize {
-        self.0.capacity()
-    }
-}
-
-impl Joined {
-    fn value(&self, _: i64, ty: Type) -> Result<Value> {
-        ty.parse_binary(&self.0)
     }
 }

@@ -1,0 +1,122 @@
+//! Asks a real PostgreSQL for the value of expressions, and compares.
+
+use std::sync::{Arc, LazyLock};
+
+use deadpan_oracle::Postgres;
+use postgres::{Client, NoTls};
+
+use crate::{Context, Environment, Result, SqlState, TimeZone, Type, ValueRef};
+
+/// A zone with daylight saving, so that every conversion shows its handling of offsets.
+const ZONE: &str = "America/New_York";
+
+const OUTCOME: &str = "
+    CREATE FUNCTION pg_temp.outcome(expression text) RETURNS text LANGUAGE plpgsql AS $$
+    DECLARE result text;
+    BEGIN
+        EXECUTE 'SELECT pg_typeof(v)::oid || CASE WHEN v IS NULL THEN '' NULL'' ELSE format('' <%s>'', v) END'
+            || ' FROM (SELECT ' || expression || ' OFFSET 0) AS t(v)' INTO result;
+        RETURN result;
+    EXCEPTION WHEN OTHERS THEN RETURN SQLSTATE;
+    END $$";
+
+struct Frozen(i64);
+
+impl Environment for Frozen {
+    fn unix_micros(&self) -> i64 {
+        self.0
+    }
+
+    fn random(&self) -> u64 {
+        0
+    }
+}
+
+/// Collects expressions with our outcome for each.
+pub struct Oracle {
+    pub client: Client,
+    pub context: Context,
+    cases: Vec<(String, String)>,
+}
+
+impl Oracle {
+    /// All is asked in one transaction, whose start both sides take for the present.
+    pub fn connect() -> Oracle {
+        static SERVER: LazyLock<Postgres> = LazyLock::new(|| Postgres::start().unwrap());
+        let mut client = Client::connect(SERVER.url(), NoTls).unwrap();
+        client.batch_execute(&format!("SET TIME ZONE '{ZONE}'; {OUTCOME}; BEGIN")).unwrap();
+        let now = client.query_one("SELECT (extract(epoch FROM now()) * 1e6)::int8", &[]).unwrap();
+        let mut context = Context::new(Arc::new(Frozen(now.get(0))));
+        context.time_zone = TimeZone::parse(ZONE).unwrap();
+        Oracle { client, context, cases: Vec::new() }
+    }
+
+    pub fn describe(&self, ty: Type, value: ValueRef) -> String {
+        match value {
+            ValueRef::Null => format!("{} NULL", ty.oid()),
+            _ => format!("{} <{}>", ty.oid(), ty.to_text(value, &self.context)),
+        }
+    }
+
+    pub fn expect(&mut self, expression: String, ours: Result<(Type, crate::Value)>) {
+        let outcome = match ours {
+            Ok((ty, value)) => self.describe(ty, value.as_ref()),
+            Err(error) => error.code.to_string(),
+        };
+        self.cases.push((expression, outcome));
+    }
+
+    /// The cases where PostgreSQL's type, value or SQLSTATE is not ours, and we did not refuse.
+    pub fn differences(&mut self) -> Vec<String> {
+        let (expressions, ours): (Vec<_>, Vec<_>) = self.cases.drain(..).unzip();
+        let query = "SELECT pg_temp.outcome(e) FROM unnest($1::text[]) AS e";
+        let rows = self.client.query(query, &[&expressions]).unwrap();
+        let refused = ours.iter().filter(|ours| *ours == SqlState::FEATURE_NOT_SUPPORTED.as_str());
+        println!("{} cases, {} refused as unsupported", ours.len(), refused.count());
+        let outcomes =
+            expressions.iter().zip(&ours).zip(rows.iter().map(|row| row.get::<_, &str>(0)));
+        outcomes
+            .filter(|((_, ours), theirs)| {
+                ours != theirs && *ours != SqlState::FEATURE_NOT_SUPPORTED.as_str()
+            })
+            .filter(|((expression, ours), theirs)| {
+                !super::departures::is_known(expression, ours, theirs)
+            })
+            .map(|((expression, ours), theirs)| {
+                format!("{expression}: ours {ours:.200}, theirs {theirs:.200}")
+            })
+            .collect()
+    }
+
+    pub fn assert_agrees(mut self) {
+        assert!(!self.cases.is_empty());
+        let differences = self.differences();
+        assert!(
+            differences.is_empty(),
+            "{} differences:\n{}",
+            differences.len(),
+            differences.join("\n")
+        );
+    }
+}
+
+/// A literal of a type, or an untyped one.
+pub fn literal(ty: Type, text: Option<&str>) -> String {
+    let quoted = text.map_or("NULL".into(), |text| format!("'{}'", text.replace('\'', "''")));
+    if ty == Type::Unknown { quoted } else { format!("{quoted}::\"{}\"", ty.name()) }
+}
+
+/// The SQL that calls a function or operator.
+pub fn call(name: &str, arguments: &[String]) -> String {
+    match arguments {
+        _ if matches!(name, "greatest" | "least") => format!("{name}({})", arguments.join(", ")),
+        [] if name == "count" => "count(*)".into(),
+        _ if !is_operator(name) => format!("\"{name}\"({})", arguments.join(", ")),
+        [left, right] => format!("{left} {name} {right}"),
+        _ => format!("{name} {}", arguments[0]),
+    }
+}
+
+pub fn is_operator(name: &str) -> bool {
+    !name.contains(char::is_alphabetic)
+}

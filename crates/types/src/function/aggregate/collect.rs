@@ -1,0 +1,126 @@
+//! The aggregates that gather their input into a string, an array or a JSON document.
+
+use super::{Row, State, grouped};
+use crate::function::registry::Registry;
+use crate::scalar::array::{Array, check_count};
+use crate::scalar::json;
+use crate::scalar::text::check_size;
+use crate::{Error, Result, TimeZone, Type, Value, ValueRef};
+
+pub fn register(r: &mut Registry) {
+    r.aggregate("string_agg(text, text) text", |ty| grouped(ty, Joined::value));
+    r.aggregate("string_agg(bytea, bytea) bytea", |ty| grouped(ty, Joined::value));
+    r.aggregate("array_agg(anynonarray) anyarray", |ty| {
+        grouped(ty, |s: &Listed, _, ty| {
+            Ok(Array::collect(ty.base(), s.values.iter().cloned())?.into())
+        })
+    });
+    r.aggregate("array_agg(anyarray) anyarray", |ty| grouped(ty, Listed::stacked));
+    for ty in ["json", "jsonb"] {
+        r.aggregate(&format!("{ty}_agg(anyelement) {ty}"), |ty| {
+            grouped(ty, |s: &Document, _, ty| Ok(json::parse(ty, &format!("[{}]", s.0))?.into()))
+        });
+        r.aggregate(&format!("{ty}_object_agg(any, any) {ty}"), |ty| {
+            grouped(
+                ty,
+                |s: &Document, _, ty| Ok(json::parse(ty, &format!("{{ {} }}", s.0))?.into()),
+            )
+        });
+    }
+}
+
+#[derive(Default)]
+struct Joined(Vec<u8>);
+
+impl State for Joined {
+    type Item<'a> = ValueRef<'a>;
+
+    fn add(&mut self, item: ValueRef, row: Row) -> Result<()> {
+        let ty = row.arguments[0].ty();
+        if row.count > 1 {
+            ty.write_binary(row.arguments[1].get(row.index), &mut self.0);
+        }
+        ty.write_binary(item, &mut self.0);
+        check_size(self.0.len())
+    }
+
+    fn heap_size(&self) -> usize {
+        self.0.capacity()
+    }
+}
+
+impl Joined {
+    fn value(&self, _: i64, ty: Type) -> Result<Value> {
+        ty.parse_binary(&self.0)
+    }
+}
+
+#[derive(Default)]
+struct Listed {
+    values: Vec<Value>,
+    heap: usize,
+}
+
+impl State for Listed {
+    type Item<'a> = ValueRef<'a>;
+    const TAKES_NULLS: bool = true;
+
+    fn add(&mut self, item: ValueRef, _: Row) -> Result<()> {
+        let value = item.to_value();
+        self.heap += value.heap_size();
+        self.values.push(value);
+        check_count(self.values.len())
+    }
+
+    fn heap_size(&self) -> usize {
+        self.values.capacity() * size_of::<Value>() + self.heap
+    }
+}
+
+impl Listed {
+    fn stacked(&self, _: i64, ty: Type) -> Result<Value> {
+        let rows = self.values.iter().take_while(|row| !row.is_null());
+        let stacked = Array::stack(rows.map(|row| Array::of(ty, row.as_ref())))?;
+        if stacked.dimensions[0].len > 0 && stacked.elements.is_empty() {
+            bail!(ARRAY_SUBSCRIPT_ERROR, "cannot accumulate empty arrays");
+        }
+        if stacked.dimensions[0].len < self.values.len() {
+            bail!(NULL_VALUE_NOT_ALLOWED, "cannot accumulate null arrays");
+        }
+        Ok(stacked.encode(ty.base())?.into())
+    }
+}
+
+/// The inside of a JSON array or, with two arguments, of an object.
+#[derive(Default)]
+struct Document(String);
+
+impl State for Document {
+    type Item<'a> = ValueRef<'a>;
+    const TAKES_NULLS: bool = true;
+
+    fn add(&mut self, item: ValueRef, row: Row) -> Result<()> {
+        // An accumulator is not told the session's zone.
+        if row.arguments.iter().any(|column| column.ty().base() == Type::Timestamptz) {
+            return Err(Error::unsupported("a timestamptz in a JSON aggregate")
+                .with_hint("Pass it through to_json."));
+        }
+        let (ty, zone) = (row.arguments[0].ty(), TimeZone::utc());
+        if row.count > 1 {
+            let breaks_line = ty.element().is_some() && !item.is_null();
+            self.0 += if breaks_line { ", \n " } else { ", " };
+        }
+        self.0 += &match row.arguments.get(1) {
+            Some(values) => {
+                let value = json::from_value(values.ty(), values.get(row.index), &zone);
+                format!("{} : {value}", json::quote(&json::key_from_value(ty, item, &zone)?))
+            }
+            None => json::from_value(ty, item, &zone),
+        };
+        check_size(self.0.len())
+    }
+
+    fn heap_size(&self) -> usize {
+        self.0.capacity()
+    }
+}
