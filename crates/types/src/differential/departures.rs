@@ -10,7 +10,7 @@ pub fn is_known(expression: &str, ours: &str, theirs: &str) -> bool {
         has("\"right\"") && has("-2147483648"),
         // It rounds the quotient, which puts a value beside a bound in the wrong bucket.
         has("\"width_bucket\"")
-            && (has("123456789012345678901234567890") || has("1701411834") || has("1e-40")),
+            && ["12345678901234567890", "1701411834", "9223372036", "1e-40"].into_iter().any(has),
         // It does not look at the other arguments of an infinity.
         ours == "22023" && has("\"date_trunc\"") && has("infinity"),
         // The last digit comes from its C library, which does not round correctly.

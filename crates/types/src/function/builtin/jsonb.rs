@@ -56,18 +56,19 @@ fn contains_at_top(outer: &str, inner: &str) -> Result<bool> {
     if wrap { contains(outer, &json::array([inner])) } else { contains(outer, inner) }
 }
 
+/// Stops at the first outcome that is false or an error.
+fn all(mut outcomes: impl Iterator<Item = Result<bool>>) -> Result<bool> {
+    outcomes.find(|outcome| *outcome != Ok(true)).unwrap_or(Ok(true))
+}
+
 fn contains(outer: &str, inner: &str) -> Result<bool> {
-    // Each search stops at the first outcome that settles it, or at an error.
-    let all = |outcomes: &mut dyn Iterator<Item = Result<bool>>| {
-        outcomes.filter(|outcome| *outcome != Ok(true)).next().unwrap_or(Ok(true))
-    };
     match (Node::open(outer)?, Node::open(inner)?) {
-        (Node::Object(have), Node::Object(wanted)) => all(&mut wanted.iter().map(|(key, part)| {
+        (Node::Object(have), Node::Object(wanted)) => all(wanted.iter().map(|(key, part)| {
             let found =
                 have.binary_search_by(|(name, _)| (name.len(), name).cmp(&(key.len(), key)));
             found.map_or(Ok(false), |at| contains(have[at].1, part))
         })),
-        (Node::Array(have), Node::Array(wanted)) => all(&mut wanted.iter().map(|part| {
+        (Node::Array(have), Node::Array(wanted)) => all(wanted.iter().map(|part| {
             let mut outcomes = have.iter().map(|item| contains(item, part));
             outcomes.find(|outcome| *outcome != Ok(false)).unwrap_or(Ok(false))
         })),
