@@ -69,6 +69,7 @@ impl Handler for Printer<'_> {
         let cells = cells.collect::<Result<Vec<String>, _>>().map_err(io::Error::other)?;
         match &mut self.activity {
             Activity::Table(table) => table.push(&cells),
+            _ if cells.is_empty() => {}
             _ => write_csv(&mut self.out, &cells)?,
         }
         Ok(())

@@ -66,9 +66,11 @@ fn write_row(
     let mut cells: Vec<_> = cells.iter().map(|cell| cell.split('\n').peekable()).collect();
     while cells.iter_mut().any(|lines| lines.peek().is_some()) {
         for (column, lines) in cells.iter_mut().enumerate() {
-            let (text, continues) = (lines.next().unwrap_or(""), lines.peek().is_some());
+            let (line, continues) = (lines.next(), lines.peek().is_some());
+            let text = line.unwrap_or("");
             let spare = widths[column] - text.width();
             let before = match align(column) {
+                _ if line.is_none() => 0,
                 Align::Left => 0,
                 Align::Centre => spare / 2,
                 Align::Right => spare,

@@ -1,0 +1,12 @@
+//! Tests of the real binary, with real clients, on loopback. They share one executable to save link time.
+
+mod bench;
+mod clients;
+mod crash;
+mod library;
+mod login;
+mod protocol;
+mod raw;
+mod shell;
+mod store;
+mod support;
