@@ -11,7 +11,7 @@ use deadpan_types::Result;
 
 use crate::{
     Session,
-    catalog::{self, Catalogs},
+    catalog::{self, Catalogs, Sequences},
     error::IntoSql,
     memory::Pool,
 };
@@ -35,13 +35,20 @@ pub(crate) struct Shared {
     pub kv: Kv,
     pub environment: Arc<dyn Environment>,
     pub catalogs: Catalogs,
+    pub sequences: Sequences,
     pub memory: Pool,
 }
 
 impl Engine {
     pub fn new(kv: Kv, environment: Arc<dyn Environment>) -> Engine {
         let memory = Pool::new(kv.work_memory());
-        Engine(Arc::new(Shared { kv, environment, catalogs: Catalogs::default(), memory }))
+        Engine(Arc::new(Shared {
+            kv,
+            environment,
+            catalogs: Catalogs::default(),
+            sequences: Sequences::default(),
+            memory,
+        }))
     }
 
     pub fn kv(&self) -> &Kv {

@@ -70,6 +70,8 @@ pub enum SubqueryTest {
 pub enum SessionFunction {
     Setting,
     Sleep,
+    /// The next value of a sequence.
+    Next(u64),
 }
 
 impl Expr {

@@ -37,6 +37,7 @@ mod memory;
 mod plan;
 mod session;
 mod settings;
+mod stack;
 
 pub use deadpan_syntax::MAX_STATEMENT_BYTES;
 pub use deadpan_types as types;

@@ -98,6 +98,14 @@ pub struct ColumnDefinition {
     pub ty: TypeName,
     pub not_null: bool,
     pub default: Option<StoredExpr>,
+    /// Set for the serial types too.
+    pub identity: Option<Identity>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Identity {
+    Always,
+    ByDefault,
 }
 
 /// An expression as canonical SQL text, which is how the catalog keeps it.

@@ -10,9 +10,9 @@ use deadpan_types::{Result, Type, Value, bail, key::SortOrder};
 
 use super::{Binder, query::values_width, scope::Scope};
 use crate::{
-    catalog::{Table, TableColumn},
+    catalog::{ColumnDefault, Table, TableColumn},
     error::IntoSql,
-    expr::{ColumnId, ColumnSet, Expr, Op, resolved},
+    expr::{ColumnId, ColumnSet, Expr, Op, SessionFunction, resolved},
     logical::{Assignment, Change, ChangeKind, Field, NewRow, OnConflict, Query, Rel, TableRef},
 };
 
@@ -61,7 +61,10 @@ impl Binder<'_> {
         let mut given = Vec::new();
         for (i, (&id, &at)) in source.output.iter().zip(&targets).enumerate() {
             let value = Expr::leaf(Op::Input(i), self.column(id).ty);
-            given.push((at, if cast { value } else { self.assign(value, &table.columns[at])? }));
+            given.push((
+                at,
+                if cast { value } else { self.given_value(value, &table.columns[at])? },
+            ));
         }
         let row = self.inserted_row(table, given)?;
         let (target, scope) = self.target(&insert.target)?;
@@ -243,15 +246,27 @@ impl Binder<'_> {
     fn assigned_value(&mut self, value: &ast::Expr, column: &TableColumn) -> Result<Expr> {
         match value {
             ast::Expr::Default => self.default_value(column),
-            _ => self.expr(value).and_then(|value| self.assign(value, column)),
+            _ => self.expr(value).and_then(|value| self.given_value(value, column)),
         }
     }
 
+    fn given_value(&mut self, value: Expr, column: &TableColumn) -> Result<Expr> {
+        if matches!(column.default, ColumnDefault::Sequence { always: true, .. }) {
+            bail!(GENERATED_ALWAYS, "column \"{}\" can only be set to DEFAULT", column.name);
+        }
+        self.assign(value, column)
+    }
+
     pub fn default_value(&mut self, column: &TableColumn) -> Result<Expr> {
-        let Some(text) = &column.default else {
-            return Ok(Expr::constant(Value::Null, column.ty.ty));
+        let value = match &column.default {
+            ColumnDefault::Null => return Ok(Expr::constant(Value::Null, column.ty.ty)),
+            ColumnDefault::Expression(text) => {
+                self.stored_expr(text, Scope::default(), "DEFAULT expressions")?
+            }
+            ColumnDefault::Sequence { id, .. } => {
+                Expr::leaf(Op::Session(SessionFunction::Next(*id)), Type::Int8)
+            }
         };
-        let value = self.stored_expr(text, Scope::default(), "DEFAULT expressions")?;
         self.assign(value, column)
     }
 

@@ -21,6 +21,7 @@ use crate::{
     error::too_deep,
     expr::{ColumnId, Expr},
     logical::{Field, Query, TableRef},
+    stack,
 };
 
 /// The most FROM items and subqueries in one statement, counting a WITH query at each use.
@@ -38,7 +39,6 @@ pub struct Binder<'a> {
     /// The WITH queries in scope, innermost last.
     ctes: Vec<query::Cte>,
     depth: usize,
-    relations: usize,
     found: Found,
 }
 
@@ -51,6 +51,16 @@ pub struct Found {
     /// Each use of a table.
     pub tables: Vec<Arc<Table>>,
     pub locks_rows: bool,
+    /// The deepest nesting that was met.
+    deepest: usize,
+    relations: usize,
+}
+
+impl Found {
+    /// How deeply later passes may recurse. Each relation can add a few operators to a plan.
+    pub fn levels(&self) -> usize {
+        self.deepest + 4 * self.relations
+    }
 }
 
 /// A query with its result's description.
@@ -70,7 +80,7 @@ impl<'a> Binder<'a> {
             levels: Vec::new(),
             ctes: Vec::new(),
             depth: 0,
-            relations: 0,
+
             found: Found::default(),
         }
     }
@@ -107,8 +117,8 @@ impl<'a> Binder<'a> {
     }
 
     fn count_relation(&mut self) -> Result<()> {
-        self.relations += 1;
-        if self.relations > MAX_RELATIONS {
+        self.found.relations += 1;
+        if self.found.relations > MAX_RELATIONS {
             bail!(STATEMENT_TOO_COMPLEX, "statement has more than {MAX_RELATIONS} relations");
         }
         Ok(())
@@ -117,7 +127,11 @@ impl<'a> Binder<'a> {
     /// The parser limits the depth of the text, but WITH queries and defaults are expanded here.
     fn nested<T>(&mut self, levels: usize, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.depth += levels;
-        let bound = if self.depth > MAX_DEPTH + 8 { Err(too_deep()) } else { bind(self) };
+        self.found.deepest = self.found.deepest.max(self.depth);
+        let bound = match self.depth > MAX_DEPTH + 8 {
+            true => Err(too_deep()),
+            false => stack::with_room(levels, || bind(self)),
+        };
         self.depth -= levels;
         bound
     }

@@ -2,6 +2,7 @@
 
 mod cache;
 mod layout;
+mod sequence;
 mod stored;
 
 use std::{collections::BTreeMap, ops::Deref, sync::Arc};
@@ -12,6 +13,7 @@ use deadpan_kv::Tree;
 use deadpan_syntax::ast::Name;
 use deadpan_types::{ColumnType, Error, Result, bail, error, key::SortOrder, row::RowCodec};
 pub use layout::{Pairs, RowIds};
+pub use sequence::{Sequences, drop_sequence};
 pub use stored::{store_role, store_table};
 
 /// One version of the catalog.
@@ -23,6 +25,8 @@ pub struct Catalog {
     /// The table of each index.
     indexes: BTreeMap<String, String>,
     verifiers: BTreeMap<String, Vec<u8>>,
+    /// Made when a sequence is first used.
+    pub sequence_marks: Option<Tree>,
 }
 
 #[derive(Debug)]
@@ -51,8 +55,19 @@ pub struct TableColumn {
     pub name: String,
     pub ty: ColumnType,
     pub not_null: bool,
+    pub default: ColumnDefault,
+}
+
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
+pub enum ColumnDefault {
+    Null,
     /// SQL text.
-    pub default: Option<String>,
+    Expression(String),
+    /// With `always`, INSERT and UPDATE may give no other value.
+    Sequence {
+        id: u64,
+        always: bool,
+    },
 }
 
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]

@@ -15,6 +15,7 @@ use crate::error::IntoSql;
 const VERSION: u8 = 1;
 const RELATION: u8 = b'r';
 const ROLE: u8 = b'u';
+const SEQUENCE_MARKS: u8 = b's';
 
 #[derive(BorshSerialize, BorshDeserialize)]
 enum Entry {
@@ -24,6 +25,10 @@ enum Entry {
     Role {
         name: String,
         verifier: Vec<u8>,
+    },
+    SequenceMarks {
+        root: u32,
+        table: u32,
     },
 }
 
@@ -62,6 +67,9 @@ pub async fn load(view: &View, id: u64) -> Result<Catalog> {
                     catalog.tables.insert(table.name.clone(), Arc::new(Table::new(table)));
                 }
                 Entry::Index => {}
+                Entry::SequenceMarks { root, table } => {
+                    catalog.sequence_marks = Some(Tree { root, table })
+                }
                 Entry::Role { name, verifier } => {
                     catalog.verifiers.insert(name, verifier);
                 }
@@ -74,6 +82,11 @@ pub async fn store_role(txn: &Txn, role: &str, verifier: &[u8]) -> Result<()> {
     let value = encode(&Entry::Role { name: role.into(), verifier: verifier.into() });
     let write = Write::Put { key: key(ROLE, role), value, changed: Columns::ALL };
     txn.write(Tree::CATALOG, vec![write]).await.sql()
+}
+
+pub async fn store_sequence_marks(txn: &Txn, Tree { root, table }: Tree) -> Result<()> {
+    let (key, value) = (key(SEQUENCE_MARKS, ""), encode(&Entry::SequenceMarks { root, table }));
+    claim(txn, vec![Write::Insert { key, value }]).await
 }
 
 /// Creates, alters or drops a table's entries, claiming and freeing names to match.
@@ -98,6 +111,10 @@ pub async fn store_table(
     }
     let freed = old_names.iter().filter(|name| !new_names.contains(name));
     writes.extend(freed.map(|name| Write::Delete { key: key(RELATION, name) }));
+    claim(txn, writes).await
+}
+
+async fn claim(txn: &Txn, writes: Vec<Write>) -> Result<()> {
     match txn.write(Tree::CATALOG, writes).await {
         // The name was free in this statement's catalog, so a newer one will explain it.
         Err(kv::Error::Duplicate(_)) => Err(kv::Error::Conflict).sql(),

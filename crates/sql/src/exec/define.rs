@@ -11,7 +11,8 @@ use crate::{
     Notice, Severity,
     bind::{Binder, column_type, sort_order},
     catalog::{
-        Check, Index, IndexKind, Table, TableColumn, TableDefinition, store_table, user_relation,
+        Check, ColumnDefault, Index, IndexKind, Table, TableColumn, TableDefinition, drop_sequence,
+        store_table, user_relation,
     },
     error::IntoSql,
     expr::Op,
@@ -89,14 +90,7 @@ impl Definer<'_, '_> {
             if columns.iter().any(|earlier| earlier.name == column.name) {
                 bail!(DUPLICATE_COLUMN, "column \"{}\" specified more than once", column.name);
             }
-            let column = TableColumn {
-                name: column.name.clone(),
-                ty: column_type(&column.ty)?,
-                not_null: column.not_null,
-                default: column.default.clone().map(|default| default.0),
-            };
-            self.binder().default_value(&column)?;
-            columns.push(column);
+            columns.push(self.column(column)?);
         }
         let tree = self.env.txn.create_tree(None).sql()?;
         let mut table = TableDefinition {
@@ -110,6 +104,25 @@ impl Definer<'_, '_> {
         };
         self.add_constraints(&mut table, &create.constraints).await?;
         store_table(&self.env.txn, None, Some(&table)).await
+    }
+
+    fn column(&self, column: &ast::ColumnDefinition) -> Result<TableColumn> {
+        let ty = column_type(&column.ty)?;
+        let default = match (column.identity, &column.default) {
+            (Some(_), _) if !ty.ty.is_integer() => {
+                bail!(INVALID_PARAMETER_VALUE, "an identity column must have an integer type")
+            }
+            (Some(identity), _) => ColumnDefault::Sequence {
+                id: self.env.engine.environment.random(),
+                always: identity == ast::Identity::Always,
+            },
+            (None, Some(default)) => ColumnDefault::Expression(default.0.clone()),
+            (None, None) => ColumnDefault::Null,
+        };
+        let column =
+            TableColumn { name: column.name.clone(), ty, not_null: column.not_null, default };
+        self.binder().default_value(&column)?;
+        Ok(column)
     }
 
     async fn create_index(&mut self, create: &ast::CreateIndex) -> Result<()> {
@@ -265,14 +278,25 @@ impl Definer<'_, '_> {
                 Some(table) if dropped.contains(&table.root) => {}
                 Some(table) => {
                     dropped.push(table.root);
-                    for tree in table.trees() {
-                        self.env.txn.drop_tree(tree).await.sql()?;
-                    }
-                    store_table(&self.env.txn, Some(table), None).await?;
+                    self.drop_table(table).await?;
                 }
             }
         }
         Ok(())
+    }
+
+    async fn drop_table(&self, table: &Table) -> Result<()> {
+        for tree in table.trees() {
+            self.env.txn.drop_tree(tree).await.sql()?;
+        }
+        for column in &table.columns {
+            if let (ColumnDefault::Sequence { id, .. }, Some(marks)) =
+                (&column.default, self.env.catalog.sequence_marks)
+            {
+                drop_sequence(&self.env.txn, marks, *id).await?;
+            }
+        }
+        store_table(&self.env.txn, Some(table), None).await
     }
 
     async fn drop_indexes(&mut self, names: &[Name], if_exists: bool) -> Result<()> {

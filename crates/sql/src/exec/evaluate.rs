@@ -109,6 +109,11 @@ impl Env<'_, '_> {
                 self.evaluate(&expr.args[1], &extended).await
             }),
             Op::Subquery { index, test, .. } => Box::pin(self.subquery(*index, test, expr, batch)),
+            Op::Session(SessionFunction::Next(sequence)) => Box::pin(async move {
+                let values =
+                    self.engine.sequences.take(&self.engine, *sequence, batch.len() as i64).await?;
+                Ok(Column::from_ints(Type::Int8, values.collect()))
+            }),
             Op::Session(function) => Box::pin(self.session_function(*function, expr, batch)),
             _ => Box::pin(async move {
                 self.apply(&expr.op, &self.evaluate_all(&expr.args, batch).await?)

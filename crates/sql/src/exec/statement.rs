@@ -1,10 +1,15 @@
 //! A whole statement, as a stream of events for its session.
 
-use std::{pin::Pin, sync::Arc};
+use std::{
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+};
 
 use async_fn_stream::{TryStreamEmitter, try_fn_stream};
 use bytes::Bytes;
 use deadpan_kv::LockMode;
+use deadpan_syntax::MAX_DEPTH;
 use deadpan_types::{Batch, Column, Error, Result, Type, ValueRef};
 use futures_lite::{Stream, StreamExt};
 use parking_lot::Mutex;
@@ -17,6 +22,7 @@ use crate::{
     error::IntoSql,
     logical::NewRow,
     plan::{Action, Plan},
+    stack,
 };
 
 pub enum Event {
@@ -46,11 +52,26 @@ pub struct Inbox {
     pub ended: bool,
 }
 
-pub type Events = Pin<Box<dyn Stream<Item = Result<Event>> + Send>>;
+pub struct Events {
+    stream: Pin<Box<dyn Stream<Item = Result<Event>> + Send>>,
+    levels: usize,
+}
+
+impl Stream for Events {
+    type Item = Result<Event>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Option<Self::Item>> {
+        stack::with_room(self.levels, || self.stream.poll_next(cx))
+    }
+}
+
 type Emitter = TryStreamEmitter<Event, Error>;
 
 impl Run {
     pub fn start(self) -> Events {
+        // Definitions bind their checks as they run.
+        let defines = matches!(self.compiled.action, Action::Define(_));
+        let levels = if defines { MAX_DEPTH } else { self.compiled.levels };
         let events = try_fn_stream(|out| async move {
             let state = State { run: &self, subqueries: Mutex::default(), work: 0.into() };
             let env = Env { state: &state, outer: &[] };
@@ -73,7 +94,7 @@ impl Run {
                 other => Box::pin(other_action(env, other, &out)).await,
             }
         });
-        Box::pin(events.fuse())
+        Events { stream: Box::pin(events.fuse()), levels }
     }
 }
 

@@ -14,6 +14,7 @@ use crate::{
     copy::Format,
     error::IntoSql,
     logical::{Change, ChangeKind, Field, NewRow, Query},
+    stack,
 };
 
 pub struct Compiled {
@@ -24,6 +25,8 @@ pub struct Compiled {
     /// `None` if it returns no rows.
     pub fields: Option<Arc<[Field]>>,
     pub locks_rows: bool,
+    /// How deeply running it may recurse.
+    pub levels: usize,
     /// The catalog that it is good for.
     pub catalog: u64,
 }
@@ -46,6 +49,25 @@ pub enum Action<S> {
     Define(Definition),
     /// The lines that EXPLAIN prints.
     Explained(Vec<String>),
+}
+
+impl<S> Action<S> {
+    fn map<T>(self, convert: impl FnOnce(S) -> T) -> Action<T> {
+        match self {
+            Action::Query(query) => Action::Query(convert(query)),
+            Action::Change(Change { table, source, kind, returning }) => {
+                Action::Change(Change { table, source: convert(source), kind, returning })
+            }
+            Action::CopyTo { query, names, format } => {
+                Action::CopyTo { query: convert(query), names, format }
+            }
+            Action::CopyFrom { table, columns, row, format } => {
+                Action::CopyFrom { table, columns, row, format }
+            }
+            Action::Define(definition) => Action::Define(definition),
+            Action::Explained(lines) => Action::Explained(lines),
+        }
+    }
 }
 
 impl Compiled {
@@ -97,31 +119,21 @@ pub async fn compile(
         let (action, fields) = bind(&mut binder, statement)?;
         (action, fields, binder.finish()?)
     };
-    let (sizes, locks_rows) = (table_sizes(&found, view).await?, found.locks_rows);
-    let mut planner = Planner::new(found, sizes);
-    let action = match action {
-        Action::Query(query) => Action::Query(planner.query(query)),
-        Action::Change(Change { table, source, kind, returning }) => {
-            Action::Change(Change { table, source: planner.query(source), kind, returning })
+    let sizes = table_sizes(&found, view).await?;
+    let (levels, locks_rows, fields) = (found.levels(), found.locks_rows, fields.map(Arc::from));
+    Ok(stack::with_room(levels, || {
+        let mut planner = Planner::new(found, sizes);
+        let action = action.map(|query| planner.query(query));
+        let (subqueries, catalog) = (planner.subqueries(), catalog.id);
+        let compiled =
+            Compiled { action, subqueries, parameters, fields, locks_rows, levels, catalog };
+        if !explains {
+            return compiled;
         }
-        Action::CopyTo { query, names, format } => {
-            Action::CopyTo { query: planner.query(query), names, format }
-        }
-        Action::CopyFrom { table, columns, row, format } => {
-            Action::CopyFrom { table, columns, row, format }
-        }
-        Action::Define(definition) => Action::Define(definition),
-        Action::Explained(lines) => Action::Explained(lines),
-    };
-    let (subqueries, fields) = (planner.subqueries(), fields.map(Arc::from));
-    let compiled =
-        Compiled { action, subqueries, parameters, fields, locks_rows, catalog: catalog.id };
-    if !explains {
-        return Ok(compiled);
-    }
-    let field = Field { name: "QUERY PLAN".into(), ty: Type::Text, typmod: Typmod::NONE };
-    let action = Action::Explained(explain(&compiled, planner.names(), context));
-    Ok(Compiled { action, fields: Some([field].into()), locks_rows: false, ..compiled })
+        let field = Field { name: "QUERY PLAN".into(), ty: Type::Text, typmod: Typmod::NONE };
+        let action = Action::Explained(explain(&compiled, planner.names(), context));
+        Compiled { action, fields: Some([field].into()), locks_rows: false, ..compiled }
+    }))
 }
 
 fn bind(binder: &mut Binder, statement: &Statement) -> Result<(Action<Query>, Option<Vec<Field>>)> {

@@ -6,7 +6,7 @@ use deadpan_types::{Context, Value};
 use super::{Access, Action, Compiled, Node, Plan};
 use crate::{
     catalog::IndexKind,
-    expr::{ColumnId, Expr, Op, SubqueryTest},
+    expr::{ColumnId, Expr, Op, SessionFunction, SubqueryTest},
 };
 
 const STORE_SEES: &str =
@@ -202,6 +202,7 @@ impl Printer<'_> {
                 format!("{test}Subquery {}({})", index + 1, args(", "))
             }
             Op::Shared => "it".into(),
+            Op::Session(SessionFunction::Next(_)) => "nextval()".into(),
             Op::Session(function) => format!("{function:?}({})", args(", ")),
             Op::Case | Op::Coalesce | Op::Let => format!("{:?}({})", expr.op, args(", ")),
         }

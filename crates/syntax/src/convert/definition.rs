@@ -33,31 +33,54 @@ fn column(c: pg::ColumnDef, constraints: &mut Vec<Constraint>) -> Result<ColumnD
     refuse(!c.compression.is_empty() || !c.storage_name.is_empty(), "a column's storage mode")?;
     refuse(!c.fdwoptions.is_empty(), "OPTIONS on a column")?;
     let name = c.colname;
-    let (mut not_null, mut default) = (None, None);
+    let mut ty = type_name(c.type_name)?;
+    let serial = serial_type(&ty.name);
+    let mut identity = serial.map(|_| Identity::ByDefault);
+    ty.name = serial.map_or(ty.name, String::from);
+    let (mut not_null, mut default, mut defaults) = (None, None, usize::from(serial.is_some()));
     for node in c.constraints {
         let item = only!(present(node.node)?, Constraint, "this column constraint");
         match item.contype() {
             kind @ (ConstrType::ConstrNull | ConstrType::ConstrNotnull) => {
                 let wanted = kind == ConstrType::ConstrNotnull;
                 if not_null.replace(wanted) == Some(!wanted) {
-                    return syntax(format!(
-                        "conflicting NULL/NOT NULL declarations for column \"{name}\""
-                    ));
+                    return conflicting_nulls(&name);
                 }
             }
             ConstrType::ConstrDefault => {
-                if default.replace(stored(item.raw_expr)?).is_some() {
-                    return syntax(format!(
-                        "multiple default values specified for column \"{name}\""
-                    ));
-                }
+                (default, defaults) = (Some(stored(item.raw_expr)?), defaults + 1);
+            }
+            ConstrType::ConstrIdentity => {
+                refuse(!item.options.is_empty(), "an identity column's sequence options")?;
+                let kind =
+                    if item.generated_when == "a" { Identity::Always } else { Identity::ByDefault };
+                (identity, defaults) = (Some(kind), defaults + 1);
             }
             ConstrType::ConstrAttrNotDeferrable | ConstrType::ConstrAttrImmediate => {}
             _ => constraints.push(constraint(*item, Some(&name))?),
         }
     }
-    let ty = type_name(c.type_name)?;
-    Ok(ColumnDefinition { name, ty, not_null: not_null == Some(true), default })
+    if defaults > 1 {
+        return syntax(format!("multiple default values specified for column \"{name}\""));
+    }
+    if identity.is_some() && not_null == Some(false) {
+        return conflicting_nulls(&name);
+    }
+    let not_null = not_null.unwrap_or(identity.is_some());
+    Ok(ColumnDefinition { name, ty, not_null, default, identity })
+}
+
+fn conflicting_nulls<T>(column: &str) -> Result<T> {
+    syntax(format!("conflicting NULL/NOT NULL declarations for column \"{column}\""))
+}
+
+fn serial_type(name: &str) -> Option<&'static str> {
+    match name {
+        "smallserial" | "serial2" => Some("int2"),
+        "serial" | "serial4" => Some("int4"),
+        "bigserial" | "serial8" => Some("int8"),
+        _ => None,
+    }
 }
 
 fn constraint(c: pg::Constraint, column: Option<&str>) -> Result<Constraint> {
@@ -75,7 +98,7 @@ fn constraint(c: pg::Constraint, column: Option<&str>) -> Result<Constraint> {
         ConstrType::ConstrUnique => ConstraintKind::Unique(columns(c.keys)?),
         ConstrType::ConstrCheck => ConstraintKind::Check(stored(c.raw_expr)?),
         ConstrType::ConstrForeign => return unsupported("a foreign key"),
-        ConstrType::ConstrIdentity => return unsupported("an identity column"),
+
         ConstrType::ConstrGenerated => return unsupported("a generated column"),
         _ => return unsupported("this kind of constraint"),
     };

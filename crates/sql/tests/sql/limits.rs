@@ -1,0 +1,142 @@
+//! Large statements work; those past a limit, or not supported, get a clear error.
+
+use crate::harness::Database;
+
+/// Runs on the stack that Rust gives a new thread.
+fn on_small_stack(test: impl FnOnce() + Send + 'static) {
+    std::thread::Builder::new().stack_size(2 << 20).spawn(test).unwrap().join().unwrap();
+}
+
+#[test]
+fn long_lists_work() {
+    on_small_stack(|| {
+        let database = Database::new();
+        let mut client = database.connect();
+        let list =
+            |item: fn(i32) -> String, joint| (0..10_000).map(item).collect::<Vec<_>>().join(joint);
+        client.run("CREATE TABLE t (a int PRIMARY KEY, b int)");
+        client.run(&format!("INSERT INTO t VALUES {}", list(|i| format!("({i}, {i})"), ", ")));
+        for condition in [
+            format!("a IN ({})", list(|i| (2 * i).to_string(), ", ")),
+            format!("b IN ({})", list(|i| (2 * i).to_string(), ", ")),
+            list(|i| format!("a = {}", 2 * i), " OR "),
+        ] {
+            assert_eq!(client.run(&format!("SELECT count(*) FROM t WHERE {condition}")), ["5000"]);
+        }
+        let differs = list(|i| format!("b <> {}", 2 * i), " AND ");
+        assert_eq!(client.run(&format!("SELECT a FROM t WHERE a < 3 AND {differs}")), ["1"]);
+    });
+}
+
+#[test]
+fn every_depth_either_works_or_is_refused() {
+    let shapes: [fn(usize) -> String; 12] = [
+        |n| format!("SELECT a{} FROM t", " * a".repeat(n)),
+        |n| format!("SELECT {}a{} FROM t", "abs(".repeat(n), ")".repeat(n)),
+        |n| format!("SELECT {}a{} FROM t", "CASE a + 0 WHEN 1 THEN ".repeat(n), " END".repeat(n)),
+        |n| format!("SELECT 1 FROM t WHERE {}true{}", "(a = 2 OR ".repeat(n), ")".repeat(n)),
+        |n| format!("SELECT {}a{} FROM t", "(SELECT ".repeat(n), ")".repeat(n)),
+        |n| format!("{}SELECT 1{}", "SELECT a FROM t WHERE a IN (".repeat(n), ")".repeat(n)),
+        |n| {
+            let rest =
+                ") s WHERE a > 0 GROUP BY a HAVING random() < 2 ORDER BY 1 LIMIT 2".repeat(n);
+            format!("{}SELECT 1 AS a{rest}", "SELECT DISTINCT a * a AS a FROM (".repeat(n))
+        },
+        |n| format!("SELECT 1{}", " INTERSECT SELECT 1".repeat(n)),
+        |n| format!("SELECT 1 FROM t{}", (0..n).map(|i| format!(", t t{i}")).collect::<String>()),
+        |n| {
+            format!(
+                "SELECT a FROM t{}",
+                (0..n).map(|i| format!(" FULL JOIN t t{i} USING (a)")).collect::<String>()
+            )
+        },
+        |n| {
+            format!(
+                "SELECT a FROM t{}",
+                (0..n).map(|i| format!(" LEFT JOIN t t{i} USING (a)")).collect::<String>()
+            )
+        },
+        |n| {
+            let chain = (0..n).map(|i| format!(", w{} AS (SELECT a * a AS a FROM w{i})", i + 1));
+            format!("WITH w0 AS (TABLE t){} TABLE w{n}", chain.collect::<String>())
+        },
+    ];
+    on_small_stack(move || {
+        let database = Database::new();
+        let mut client = database.connect();
+        client.run("CREATE TABLE t (a int PRIMARY KEY); INSERT INTO t VALUES (1)");
+        for shape in shapes {
+            assert_eq!(client.run(&shape(40)), ["1"]);
+            for levels in [50, 62, 84, 125, 250] {
+                match client.run_with(&shape(levels), "") {
+                    Ok(answer) => {
+                        assert_eq!(answer.rows, ["1"]);
+                        client.run(&format!("EXPLAIN {}", shape(levels)));
+                    }
+                    Err(error) => assert_eq!(error.code.as_str(), "54001", "{}", shape(1)),
+                }
+            }
+            assert_eq!(client.fail(&shape(2_000)), "54001", "{}", shape(1));
+        }
+    });
+}
+
+#[test]
+fn a_statement_cannot_grow_exponentially() {
+    let database = Database::new();
+    let doubling = (0..40).map(|i| format!(", w{} AS (TABLE w{i} UNION ALL TABLE w{i})", i + 1));
+    let sql = format!("WITH w0 AS (SELECT 1){} TABLE w40", doubling.collect::<String>());
+    assert_eq!(database.connect().fail(&sql), "54001");
+}
+
+#[test]
+fn state_that_cannot_spill_stops_at_the_pool_and_gives_it_back() {
+    let database = Database::new();
+    let mut client = database.connect();
+    let distinct =
+        |n| format!("SELECT count(DISTINCT repeat('x', 200) || i) FROM generate_series(1, {n}) i");
+    for _ in 0..2 {
+        assert_eq!(client.fail(&distinct(100_000_000)), "53200");
+        assert_eq!(client.run(&distinct(4_000)), ["4000"]);
+    }
+}
+
+#[test]
+fn a_long_key_is_refused_and_a_long_value_kept() {
+    let database = Database::new();
+    let mut client = database.connect();
+    client.run("CREATE TABLE t (a text UNIQUE, b text)");
+    assert_eq!(client.fail("INSERT INTO t VALUES (repeat('x', 1000))"), "54000");
+    client.run("INSERT INTO t VALUES ('a', repeat('x', 3000000)), ('b', 'y')");
+    assert_eq!(client.fail("CREATE INDEX ON t (b)"), "54000");
+    assert_eq!(
+        client.run("SELECT length(b) FROM (SELECT b FROM t ORDER BY b) s"),
+        ["3000000", "1"]
+    );
+}
+
+#[test]
+fn no_clause_is_ignored() {
+    let database = Database::new();
+    let mut client = database.connect();
+    client.run("CREATE TABLE t (a int PRIMARY KEY)");
+    for sql in [
+        "CREATE TABLE u (a int REFERENCES t)",
+        "CREATE TABLE u (a int UNIQUE DEFERRABLE)",
+        "CREATE TABLE u (a int) WITH (storage = 'flat')",
+        "CREATE TEMP TABLE u (a int)",
+        "CREATE INDEX ON t (a) WHERE a > 0",
+        "SELECT a FROM t GROUP BY ROLLUP (a)",
+        "SELECT a FROM t ORDER BY a FETCH FIRST 1 ROW WITH TIES",
+        "SELECT * FROM t, LATERAL (SELECT t.a) s",
+        "SELECT * FROM t TABLESAMPLE SYSTEM (1)",
+        "SELECT * FROM pg_catalog.pg_class",
+        "WITH d AS (DELETE FROM t) SELECT 1",
+        "WITH r AS (SELECT random()) SELECT * FROM r a, r b",
+        "EXPLAIN ANALYZE DELETE FROM t",
+        "COPY t TO STDOUT (FORMAT binary)",
+        "SET DateStyle = 'German'",
+    ] {
+        assert_eq!(client.fail(sql), "0A000", "{sql}");
+    }
+}
