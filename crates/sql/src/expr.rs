@@ -30,6 +30,7 @@ pub enum Op {
     Call(Function),
     Cast(Cast),
     Session(SessionFunction),
+    Array(ArrayOp),
     And,
     Or,
     Not,
@@ -62,6 +63,18 @@ pub enum SubqueryTest {
     Any {
         operator: Function,
         negated: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ArrayOp {
+    Construct,
+    Subscript,
+    Slice,
+    /// Whether the operator holds between a value and any, or all, of an array's elements.
+    Quantify {
+        operator: Function,
+        all: bool,
     },
 }
 

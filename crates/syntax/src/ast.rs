@@ -139,6 +139,7 @@ pub struct CreateIndex {
 pub struct TypeName {
     pub name: String,
     pub modifiers: Vec<i32>,
+    pub is_array: bool,
 }
 
 /// The table that a statement changes.
@@ -362,6 +363,20 @@ pub enum Expr {
     Keyword {
         name: &'static str,
         precision: Option<i32>,
+    },
+    Array(Vec<Expr>),
+    /// A slice has two subscripts: its bounds in the first dimension.
+    Subscript {
+        array: Box<Expr>,
+        subscripts: Vec<Expr>,
+        is_slice: bool,
+    },
+    /// `value operator ANY (array)`, or `ALL`.
+    QuantifiedArray {
+        value: Box<Expr>,
+        operator: String,
+        all: bool,
+        array: Box<Expr>,
     },
     Subquery(Box<Query>),
     Exists(Box<Query>),

@@ -6,7 +6,7 @@ use deadpan_types::{
     is_aggregate, resolve_function,
 };
 
-use super::Binder;
+use super::{Binder, require_order};
 use crate::{
     DATABASE,
     expr::{ColumnId, ColumnSet, Expr, Op, SessionFunction},
@@ -119,6 +119,9 @@ impl Binder<'_> {
             );
         }
         let args = self.coerce_all(args, function.arguments())?;
+        if call.distinct {
+            args.iter().try_for_each(|arg| require_order(arg.ty))?;
+        }
         let call = AggregateCall { function, args, distinct: call.distinct, filter };
         let column = match self.level().aggregates.iter().find(|(_, known)| *known == call) {
             Some(&(column, _)) => column,

@@ -3,7 +3,7 @@
 use deadpan_syntax::ast::{self, Literal};
 use deadpan_types::{CastContext, Result, Type, Value, bail, common_type, resolve_operator};
 
-use super::{Binder, column_type};
+use super::{Binder, array::predicate, column_type};
 use crate::{
     expr::{Expr, Op, SubqueryTest},
     logical::Query,
@@ -60,8 +60,13 @@ impl Binder<'_> {
                 let name = if *greatest { "greatest" } else { "least" };
                 self.exprs(arguments).and_then(|args| self.function(name, args))
             }
-            E::Cast(value, ty) => {
-                self.expr(value).and_then(|v| self.cast(v, column_type(ty)?, CastContext::Explicit))
+            E::Cast(value, ty) => self.explicit_cast(value, ty),
+            E::Array(items) => self.array(items, None),
+            E::Subscript { array, subscripts, is_slice } => {
+                self.subscript(array, subscripts, *is_slice)
+            }
+            E::QuantifiedArray { value, operator, all, array } => {
+                self.quantified_array(value, operator, *all, array)
             }
             E::Call(call) => self.call(call),
             E::Keyword { name, precision } => self.keyword(name, *precision),
@@ -95,6 +100,17 @@ impl Binder<'_> {
             Some(left) => self.binary(left, name, right),
             None => self.apply(resolve_operator(name, None, right.ty)?, vec![right]),
         }
+    }
+
+    fn explicit_cast(&mut self, value: &ast::Expr, to: &ast::TypeName) -> Result<Expr> {
+        let to = column_type(to)?;
+        let value = match value {
+            ast::Expr::Array(items) if to.ty.element().is_some() => {
+                self.array(items, Some(to.ty))?
+            }
+            _ => self.expr(value)?,
+        };
+        self.cast(value, to, CastContext::Explicit)
     }
 
     fn connective(&mut self, op: Op, terms: &[ast::Expr], name: &str) -> Result<Expr> {
@@ -251,10 +267,7 @@ impl Binder<'_> {
         };
         // `<> ALL` is `NOT IN`, which can use a hash table.
         let (name, negated) = if all && operator == "<>" { ("=", false) } else { (operator, all) };
-        let operator = resolve_operator(name, Some(value.ty), self.column(column).ty)?;
-        if operator.result() != Type::Bool {
-            bail!(DATATYPE_MISMATCH, "operator {name} must return type boolean");
-        }
+        let operator = predicate(name, value.ty, self.column(column).ty)?;
         args.push(self.coerce(value, operator.arguments()[0])?);
         let query = self.coerce_output(query, &operator.arguments()[1..])?;
         let any =

@@ -1,5 +1,6 @@
 //! Resolves names and types: a syntax tree in, a logical plan out.
 
+mod array;
 mod call;
 mod change;
 mod coerce;
@@ -116,6 +117,11 @@ impl<'a> Binder<'a> {
         TableRef { table: table.clone(), first }
     }
 
+    /// Checks that the columns can be sorted or grouped.
+    fn require_order(&self, columns: impl IntoIterator<Item = ColumnId>) -> Result<()> {
+        columns.into_iter().try_for_each(|id| require_order(self.column(id).ty))
+    }
+
     fn count_relation(&mut self) -> Result<()> {
         self.found.relations += 1;
         if self.found.relations > MAX_RELATIONS {
@@ -137,7 +143,15 @@ impl<'a> Binder<'a> {
     }
 }
 
+fn require_order(ty: Type) -> Result<()> {
+    if !ty.is_ordered() {
+        bail!(UNDEFINED_FUNCTION, "could not identify an equality operator for type {ty}");
+    }
+    Ok(())
+}
+
 pub fn column_type(name: &ast::TypeName) -> Result<ColumnType> {
-    let ty = Type::from_name(&name.name)?;
+    let named = Type::from_name(&name.name)?;
+    let ty = if name.is_array { named.array_of() } else { named };
     Ok(ColumnType::new(ty, ty.typmod(&name.modifiers)?))
 }

@@ -204,6 +204,9 @@ impl Binder<'_> {
         let inputs =
             vec![self.coerce_output(left.query, &types)?, self.coerce_output(right.query, &types)?];
         let output = self.columns_for(&fields);
+        if !(all && operator == SetOperator::Union) {
+            self.require_order(output.iter().copied())?;
+        }
         let rel = match operator {
             SetOperator::Union if all => Rel::Union { inputs, columns: output.clone() },
             SetOperator::Union => {

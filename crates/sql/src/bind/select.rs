@@ -231,8 +231,10 @@ impl Binder<'_> {
         let mut output: Vec<_> = clauses.items.into_iter().map(column).collect();
         rel = rel.map(computed);
         if distinct {
+            self.require_order(output.iter().copied())?;
             rel = self.distinct(rel, &output);
         }
+        self.require_order(clauses.order.iter().map(|&(item, _)| output[item]))?;
         let keys = clauses.order.iter().map(|&(item, order)| (output[item], order));
         rel = rel.sort(keys.collect(), clauses.distinct_on);
         output.truncate(clauses.visible);
@@ -252,6 +254,7 @@ impl Binder<'_> {
                 keys.push((id.unwrap_or_else(|| self.new_column("?column?", key.ty)), key));
             }
         }
+        self.require_order(keys.iter().map(|key| key.0))?;
         // Grouping by a table's primary key fixes all of its columns.
         let is_grouped = |table: &&TableRef| {
             let is_key = |&(at, _): &(usize, _)| keys.iter().any(|key| key.0 == table.column(at));
@@ -363,6 +366,8 @@ fn column_name(expr: &ast::Expr) -> Option<(&str, bool)> {
         E::Column { name, .. } => name,
         E::Call(call) => &call.name,
         E::Keyword { name, .. } => *name,
+        E::Subscript { array, .. } => return column_name(array),
+        E::Array(_) => "array",
         E::Coalesce(_) => "coalesce",
         E::NullIf(..) => "nullif",
         E::Extreme { greatest: true, .. } => "greatest",

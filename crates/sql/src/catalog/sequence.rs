@@ -36,24 +36,21 @@ impl Sequences {
                 }
                 known => known.map(|free| free.start),
             };
-            let marks = match Box::pin(raise_mark(engine, sequence, next, count + AHEAD)).await {
+            // The first round only learns the mark, lest concurrent first users skip values.
+            let wanted = next.map_or(0, |next| next + count + AHEAD);
+            let mark = match Box::pin(raise_mark(engine, sequence, wanted)).await {
                 Err(error) if is_conflict(&error) => continue,
-                marks => marks?,
+                mark => mark?,
             };
             let mut sequences = self.0.lock();
-            let free = sequences.entry(sequence).or_insert(marks.clone());
-            free.end = free.end.max(marks.end);
+            let free = sequences.entry(sequence).or_insert(mark..mark);
+            free.end = free.end.max(mark);
         }
     }
 }
 
-/// Makes room for `count` values from `next`, or else from the mark. Returns the old mark and the new.
-async fn raise_mark(
-    engine: &Shared,
-    sequence: u64,
-    next: Option<i64>,
-    count: i64,
-) -> Result<Range<i64>> {
+/// Returns the durable mark, which is then at least `wanted`.
+async fn raise_mark(engine: &Shared, sequence: u64, wanted: i64) -> Result<i64> {
     let txn = engine.kv.begin(Isolation::ReadCommitted);
     let tree = match engine.catalogs.get(&txn.statement().sql()?).await?.sequence_marks {
         Some(tree) => tree,
@@ -67,14 +64,14 @@ async fn raise_mark(
     txn.lock_rows(tree, &keys, LockMode::Exclusive, Wait::Block).await.sql()?;
     let stored = txn.latest().get(tree, &keys, Columns::ALL).await.sql()?;
     let old = if stored.is_empty() { 1 } else { key::decode_int(stored.value(0))?.0 };
-    let (new, mut value) = (old.max(next.unwrap_or(old) + count), Vec::new());
+    let (new, mut value) = (old.max(wanted), Vec::new());
     key::encode_int(new, &mut value);
     let [key] = keys;
     txn.write(tree, vec![Write::Put { key, value: value.into(), changed: Columns::ALL }])
         .await
         .sql()?;
     txn.commit().await.sql()?;
-    Ok(old..new)
+    Ok(new)
 }
 
 pub async fn drop_sequence(txn: &Txn, marks: Tree, sequence: u64) -> Result<()> {

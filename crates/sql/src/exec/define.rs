@@ -231,6 +231,10 @@ impl Definer<'_, '_> {
         let columns = columns.iter().map(|&(name, order)| Ok((table.column(name)?, order)));
         let mut index =
             Index { name, kind, root: table.root, columns: columns.collect::<Result<_>>()? };
+        let mut types = index.columns.iter().map(|&(at, _)| table.columns[at].ty.ty);
+        if let Some(ty) = types.find(|ty| !ty.is_ordered()) {
+            bail!(UNDEFINED_OBJECT, "data type {ty} has no order, so it cannot be indexed");
+        }
         let before = Table::new(table.clone());
         if kind == IndexKind::Primary {
             *table = index_build::cluster(self.env, &before, &index).await?;

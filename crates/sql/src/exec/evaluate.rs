@@ -2,10 +2,10 @@
 
 use std::{pin::Pin, time::Duration};
 
-use deadpan_types::{Batch, Column, ColumnBuilder, Function, Result, Type, Value, ValueRef};
+use deadpan_types::{Batch, Column, ColumnBuilder, Function, Result, Type, Value, ValueRef, array};
 
 use super::{Env, subset};
-use crate::expr::{Expr, Op, SessionFunction};
+use crate::expr::{ArrayOp, Expr, Op, SessionFunction};
 
 /// The rows of a batch that still lack a result, and the results so far.
 struct Undecided {
@@ -115,14 +115,22 @@ impl Env<'_, '_> {
                 Ok(Column::from_ints(Type::Int8, values.collect()))
             }),
             Op::Session(function) => Box::pin(self.session_function(*function, expr, batch)),
-            _ => Box::pin(async move {
-                self.apply(&expr.op, &self.evaluate_all(&expr.args, batch).await?)
-            }),
+            _ => Box::pin(
+                async move { self.apply(expr, &self.evaluate_all(&expr.args, batch).await?) },
+            ),
         }
     }
 
-    fn apply(self, op: &Op, args: &Batch) -> Result<Column> {
-        match op {
+    fn apply(self, expr: &Expr, args: &Batch) -> Result<Column> {
+        match &expr.op {
+            Op::Array(ArrayOp::Construct) => array::construct(expr.ty, args.columns(), args.len()),
+            Op::Array(ArrayOp::Subscript) => array::subscript(args.column(0), &args.columns()[1..]),
+            Op::Array(ArrayOp::Slice) => {
+                array::slice(args.column(0), args.column(1), args.column(2))
+            }
+            Op::Array(ArrayOp::Quantify { operator, all }) => {
+                array::quantify(operator, *all, args.column(0), args.column(1), &self.context)
+            }
             Op::Call(function) => function.call(args.columns(), args.len(), &self.context),
             Op::Cast(cast) => cast.apply(args.column(0), &self.context),
             Op::Not => Ok(args.column(0).not()),

@@ -4,7 +4,7 @@ use std::ops::Bound::{Excluded, Included};
 
 use deadpan_kv::{Columns, Cursor, Direction, Entries, KeyRange, MAX_KEY, Tree};
 use deadpan_types::{
-    Batch, Column, Result, Type, ValueRef, bail,
+    Batch, Column, Result, Type, ValueRef, array, bail,
     key::{self, SortOrder},
 };
 
@@ -136,23 +136,31 @@ async fn prefixes(
     let mut keys = vec![Vec::new(); left.len()];
     let mut origins: Vec<u32> = (0..left.len() as u32).collect();
     let orders = access.index().map_or(&[][..], |index| &index.columns);
-    for (alternatives, &(_, order)) in access.equal.iter().zip(orders) {
+    for (i, (alternatives, &(_, order))) in access.equal.iter().zip(orders).enumerate() {
         let values = env.evaluate_all(alternatives, left).await?;
         let mut longer = Vec::with_capacity(keys.len() * alternatives.len());
         for (prefix, row) in keys.drain(..).zip(origins.drain(..)) {
-            for column in values.columns().iter().filter(|column| !column.is_null(row as usize)) {
+            let mut extend = |ty, value: ValueRef| {
                 let mut key = Vec::with_capacity(prefix.len() + 16);
                 key.extend_from_slice(&prefix);
-                key::encode(column.ty(), column.get(row as usize), order, &mut key);
-                if key.len() <= MAX_KEY {
+                key::encode(ty, value, order, &mut key);
+                if !value.is_null() && key.len() <= MAX_KEY {
                     longer.push((row, key));
+                }
+            };
+            for (expr, column) in alternatives.iter().zip(values.columns()) {
+                match column.get(row as usize) {
+                    list if access.is_list(i, expr) => {
+                        array::elements(expr.ty, list)
+                            .iter()
+                            .for_each(|value| extend(expr.ty.base(), value));
+                    }
+                    value => extend(expr.ty, value),
                 }
             }
         }
-        if alternatives.len() > 1 {
-            longer.sort_unstable();
-            longer.dedup();
-        }
+        longer.sort_unstable();
+        longer.dedup();
         for (row, key) in longer {
             origins.push(row);
             keys.push(key);

@@ -9,12 +9,14 @@ use super::{
 };
 use crate::{
     catalog::IndexKind,
-    expr::{ColumnId, ColumnSet, Expr, Op, resolved},
+    expr::{ArrayOp, ColumnId, ColumnSet, Expr, Op, resolved},
     logical::TableRef,
 };
 
 /// The most keys or ranges that IN lists on several columns may multiply out to.
 const MAX_COMBINATIONS: usize = 1_000;
+/// The length that an array is taken to have. It is too long for two to be multiplied out.
+const ARRAY_LENGTH: usize = 32;
 /// The cost of a row that must be fetched by its key, where a row in a range costs one.
 pub const FETCH_COST: f64 = 4.0;
 
@@ -24,6 +26,8 @@ struct Restriction<'a> {
     comparison: Comparison,
     /// More than one only for equality with any of them.
     values: Vec<&'a Expr>,
+    /// How many values there are, counting an array of them as several.
+    count: usize,
 }
 
 /// One way to read a table.
@@ -56,14 +60,27 @@ fn restriction<'a>(condition: &'a Expr, left: &[ColumnId]) -> Option<Restriction
             column: own_column(&condition.args[0])?,
             comparison: Comparison::Eq,
             values: condition.args[1..].iter().collect(),
+            count: condition.args.len() - 1,
         }),
+        Op::Array(ArrayOp::Quantify { operator, all: false }) if left.is_empty() => {
+            Some(Restriction {
+                column: own_column(&condition.args[0]).filter(|_| is_known(&condition.args[1]))?,
+                comparison: operator
+                    .comparison()
+                    .filter(|&comparison| comparison == Comparison::Eq)?,
+                values: vec![&condition.args[1]],
+                count: ARRAY_LENGTH,
+            })
+        }
         Op::Or if left.is_empty() || condition.args.len() == 1 => {
             let mut terms = condition.args.iter().map(|term| restriction(term, left));
             let mut all = terms.next()?.filter(|first| first.comparison == Comparison::Eq)?;
             for term in terms {
                 let same =
                     |t: &Restriction| (t.column, t.comparison) == (all.column, all.comparison);
-                all.values.extend(term.filter(same)?.values);
+                let term = term.filter(same)?;
+                all.values.extend(term.values);
+                all.count += term.count;
             }
             Some(all)
         }
@@ -72,7 +89,7 @@ fn restriction<'a>(condition: &'a Expr, left: &[ColumnId]) -> Option<Restriction
             [(a, comparison, b), (b, comparison.flip(), a)].into_iter().find_map(
                 |(a, comparison, b)| {
                     let column = own_column(a).filter(|_| is_known(b))?;
-                    Some(Restriction { column, comparison, values: vec![b] })
+                    Some(Restriction { column, comparison, values: vec![b], count: 1 })
                 },
             )
         }
@@ -130,7 +147,7 @@ impl Planner {
         let (mut equal, mut combinations, mut rows) = (Vec::new(), 1, self.size(&table.table));
         let (mut lower, mut upper) = (None, None);
         for &(at, _) in columns {
-            let shortest = on(at, &[Comparison::Eq]).map(|(i, r)| (r.values.len(), i)).min();
+            let shortest = on(at, &[Comparison::Eq]).map(|(i, r)| (r.count, i)).min();
             match shortest {
                 Some((n, i))
                     if n == 1 || combinations == 1 || n * combinations <= MAX_COMBINATIONS =>
@@ -152,7 +169,7 @@ impl Planner {
         rows = if is_point { keys } else { (rows.max(2.0) * keys).min(self.size(&table.table)) };
         let is_fixed = |column| {
             let mut all = restrictions.iter().flatten();
-            all.any(|r| r.column == column && r.comparison == Comparison::Eq && r.values.len() == 1)
+            all.any(|r| r.column == column && r.comparison == Comparison::Eq && r.count == 1)
         };
         let direction = direction(table, columns, goal, is_fixed);
         let mut path = Path { index, equal, lower, upper, direction, rows, cost: 0.0 };

@@ -6,7 +6,7 @@ use deadpan_types::{Context, Value};
 use super::{Access, Action, Compiled, Node, Plan};
 use crate::{
     catalog::IndexKind,
-    expr::{ColumnId, Expr, Op, SessionFunction, SubqueryTest},
+    expr::{ArrayOp, ColumnId, Expr, Op, SessionFunction, SubqueryTest},
 };
 
 const STORE_SEES: &str =
@@ -117,6 +117,9 @@ impl Printer<'_> {
         let Some(index) = access.index() else { return format!("Scan on {}", table.name) };
         let column = |i: usize| &table.columns[index.columns[i].0].name;
         let equal = access.equal.iter().enumerate().map(|(i, values)| match &values[..] {
+            [array] if access.is_list(i, array) => {
+                format!("{} = ANY {}", column(i), self.expr(array, left))
+            }
             [value] => format!("{} = {}", column(i), self.expr(value, left)),
             _ => format!("{} IN ({})", column(i), self.list(values, left, ", ")),
         });
@@ -201,6 +204,12 @@ impl Printer<'_> {
                 };
                 format!("{test}Subquery {}({})", index + 1, args(", "))
             }
+            Op::Array(ArrayOp::Quantify { operator, all }) => {
+                let quantifier = if *all { "ALL" } else { "ANY" };
+                format!("({})", args(&format!(" {} {quantifier} ", operator.name())))
+            }
+            Op::Array(ArrayOp::Construct) => format!("ARRAY[{}]", args(", ")),
+            Op::Array(op) => format!("{op:?}({})", args(", ")),
             Op::Shared => "it".into(),
             Op::Session(SessionFunction::Next(_)) => "nextval()".into(),
             Op::Session(function) => format!("{function:?}({})", args(", ")),

@@ -130,6 +130,13 @@ impl Access {
         self.index.map(|position| &self.table.indexes[position])
     }
 
+    /// Whether a value for one of the index's columns is an array of values for it.
+    pub fn is_list(&self, column: usize, value: &Expr) -> bool {
+        let is_scalar =
+            |index: &Index| self.table.columns[index.columns[column].0].ty.ty.element().is_none();
+        value.ty.element().is_some() && self.index().is_some_and(is_scalar)
+    }
+
     /// Whether it names whole keys, rather than ranges.
     pub fn is_point(&self) -> bool {
         self.index()

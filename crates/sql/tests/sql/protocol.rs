@@ -31,6 +31,7 @@ fn parameter_types_are_inferred() {
         ("UPDATE t SET a = a + $1 WHERE b = $2 RETURNING $3", &[Int2, Text, Text]),
         ("SELECT a FROM t WHERE c IN ($1, $2) AND $3 LIMIT $4", &[Date, Date, Bool, Int8]),
         ("SELECT $1 UNION SELECT 1.5", &[Numeric]),
+        ("SELECT a FROM t WHERE c = ANY ($1)", &[Date.array_of()]),
     ] {
         assert_eq!(client.prepare(sql).parameters(), types, "{sql}");
     }

@@ -26,7 +26,7 @@ macro_rules! scripts {
     )*};
 }
 
-scripts!(changes copy definitions expressions pgbench queries spilling transactions);
+scripts!(arrays changes copy definitions expressions pgbench queries spilling transactions);
 
 #[test]
 fn a_difference_is_noticed() {

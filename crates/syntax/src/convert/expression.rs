@@ -61,9 +61,9 @@ pub fn expr(node: NodeEnum, depth: Depth) -> Result<Expr> {
             "C" | "POSIX" | "default" => expr(required(clause.arg)?, depth),
             other => unsupported(format!("collation \"{other}\"")),
         },
-        NodeEnum::AArrayExpr(_) => unsupported("ARRAY"),
+        NodeEnum::AArrayExpr(array) => list(array.elements, depth).map(Expr::Array),
         NodeEnum::RowExpr(_) => unsupported("a row constructor"),
-        NodeEnum::AIndirection(_) => unsupported("a subscript or field selection"),
+        NodeEnum::AIndirection(e) => subscript(*e, depth),
         NodeEnum::GroupingSet(_) | NodeEnum::GroupingFunc(_) => unsupported("a grouping set"),
         NodeEnum::NamedArgExpr(_) => unsupported("a named argument"),
         _ => unsupported("this kind of expression"),
@@ -125,8 +125,31 @@ fn operator(e: pg::AExpr, depth: Depth) -> Result<Expr> {
             };
             negate_if(matches!(kind, AexprNotBetween | AexprNotBetweenSym), between)
         }
-        AexprOpAny | AexprOpAll | Undefined => return unsupported("ANY or ALL over an array"),
+        AexprOpAny | AexprOpAll => Expr::QuantifiedArray {
+            value: boxed(e.lexpr, depth)?,
+            operator: name,
+            all: kind == AexprOpAll,
+            array: boxed(e.rexpr, depth)?,
+        },
+        Undefined => return unsupported("this kind of operator"),
     })
+}
+
+fn subscript(e: pg::AIndirection, depth: Depth) -> Result<Expr> {
+    let (dimensions, mut subscripts, mut is_slice) = (e.indirection.len(), Vec::new(), false);
+    for node in e.indirection {
+        let index = only!(present(node.node)?, AIndices, "field selection");
+        let bound = |bound, extreme| {
+            Ok(optional(bound, depth)?.unwrap_or(Expr::Literal(Literal::Integer(extreme))))
+        };
+        if index.is_slice {
+            refuse(dimensions > 1, "a slice of several dimensions")?;
+            subscripts.push(bound(index.lidx, i32::MIN)?);
+            is_slice = true;
+        }
+        subscripts.push(bound(index.uidx, i32::MAX)?);
+    }
+    Ok(Expr::Subscript { array: boxed(e.arg, depth)?, subscripts, is_slice })
 }
 
 pub fn call(function: pg::FuncCall, depth: Depth) -> Result<Box<Call>> {

@@ -135,13 +135,17 @@ fn table_name(table: Option<pg::RangeVar>) -> Result<Name> {
 
 fn type_name(ty: Option<pg::TypeName>) -> Result<TypeName> {
     let ty = present(ty)?;
-    refuse(!ty.array_bounds.is_empty(), "an array type")?;
+
     refuse(ty.setof || ty.pct_type, "this form of type")?;
     let modifiers = each(ty.typmods, |node| match node {
         NodeEnum::AConst(pg::AConst { val: Some(pg::a_const::Val::Ival(n)), .. }) => Ok(n.ival),
         _ => syntax("type modifiers must be integers"),
     })?;
-    Ok(TypeName { name: built_in_name(ty.names)?, modifiers })
+    Ok(TypeName {
+        name: built_in_name(ty.names)?,
+        modifiers,
+        is_array: !ty.array_bounds.is_empty(),
+    })
 }
 
 fn order(direction: pg::SortByDir, nulls: pg::SortByNulls) -> Result<Order> {
