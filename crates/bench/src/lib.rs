@@ -4,12 +4,15 @@ mod contest;
 mod dataset;
 mod installation;
 mod oltp;
+mod oram;
 mod pgbench;
 
 pub use installation::{Installation, Serving, files_under};
 
 #[derive(clap::Subcommand)]
 pub enum Benchmark {
+    /// Durable page accesses, without SQL
+    Oram(oram::Args),
     /// Real pgbench, on Deadpan and on PostgreSQL
     Pgbench(pgbench::Args),
     /// TPC-C's five transactions, at SERIALIZABLE
@@ -29,6 +32,7 @@ impl Benchmark {
             );
         }
         match self {
+            Benchmark::Oram(args) => oram::run(&args),
             Benchmark::Pgbench(args) => pgbench::run(&args),
             Benchmark::Tpcc(args) => oltp::run(args),
             Benchmark::Smallbank(args) => oltp::run(args),

@@ -20,7 +20,7 @@ mod tree;
 mod txn;
 
 pub use bytes::Bytes;
-pub use deadpan_pager::Pace;
+pub use deadpan_pager::{Pace, Verification};
 pub use entries::Entries;
 pub use error::{Error, Result};
 pub use keys::{Columns, Direction, KeyRange, Tree};

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use deadpan_pager::{Cost, Devices, Driver, Pace, Pager, Settings, Ticker};
+use deadpan_pager::{Cost, Devices, Driver, Pace, Pager, Settings, Ticker, Verification};
 use parking_lot::Mutex;
 
 use crate::{Error, Isolation, Result, ScratchWriter, Txn, shared::Db};
@@ -83,6 +83,11 @@ impl Kv {
     /// Must be called for every client statement, so that the store cannot tell cached ones apart.
     pub fn wake(&self) {
         self.pager().wake();
+    }
+
+    /// Starts to read and authenticate everything that the database needs from the store.
+    pub fn verify(&self) -> Verification {
+        self.pager().verify()
     }
 
     /// How many transactions have committed changes since the database was opened.

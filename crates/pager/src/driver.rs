@@ -14,6 +14,9 @@ use deadpan_store::{Error, Result};
 
 use crate::{Gear, Gearbox, Pager, Ticker};
 
+/// About a gigabyte a second, in a third of the thread's time.
+const VERIFIED_SLOTS_PER_MS: u32 = 1024;
+
 /// Closes the database when dropped.
 pub struct Driver {
     pager: Pager,
@@ -62,6 +65,7 @@ fn drive(mut ticker: Ticker) -> Result<()> {
                 std::hint::spin_loop();
             }
         })?;
+        ticker.verify(VERIFIED_SLOTS_PER_MS * gear.tick.as_millis().max(1) as u32)?;
         let missed = start.elapsed().as_nanos() / gear.tick.as_nanos();
         start += gear.tick * (missed as u32).saturating_add(1);
         gearbox.after_tick(start - origin, load);

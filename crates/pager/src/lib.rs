@@ -16,7 +16,7 @@ pub use budget::Shares;
 pub use deadpan_oram::{PAGE, PageBytes, PageId};
 pub use deadpan_store::{Error, Result};
 pub use driver::Driver;
-pub use front::{Commit, CommitNumber, Fetch, Full, Keep, Page, Pager, Purpose};
+pub use front::{Commit, CommitNumber, Fetch, Full, Keep, Page, Pager, Purpose, Verification};
 pub use gears::{Gear, Gearbox, Load, Pace};
 pub use roaring::RoaringBitmap as PageSet;
 pub use shard::{Cost, Devices};

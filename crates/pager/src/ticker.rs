@@ -1,11 +1,14 @@
 //! Joins the pager's queues to its shard, one tick at a time.
 
+use std::sync::{Weak, atomic::Ordering::*};
+
 use deadpan_store::{Error, Result};
 
 use crate::{
     Commit, Cost, Devices, Keep, Load, PAGE, Pace, Page, Pager,
     budget::Budget,
-    shard::{Batch, Shard},
+    front::Progress,
+    shard::{Batch, Shard, Sweep},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +41,7 @@ pub struct Ticker {
     budget: Budget,
     pace: Pace,
     batch: Batch,
+    verifying: Option<(Weak<Progress>, Sweep)>,
 }
 
 impl Ticker {
@@ -52,7 +56,14 @@ impl Ticker {
         if !pages.is_empty() {
             pager.commit(Commit { pages, ..Commit::default() })?;
         }
-        Ok(Ticker { pager, shard, budget, pace: settings.pace, batch: Batch::default() })
+        Ok(Ticker {
+            pager,
+            shard,
+            budget,
+            pace: settings.pace,
+            batch: Batch::default(),
+            verifying: None,
+        })
     }
 
     pub fn pager(&self) -> &Pager {
@@ -84,6 +95,25 @@ impl Ticker {
             Err(failure) => self.pager.stop(failure.clone()),
         }
         outcome.map(|()| load)
+    }
+
+    /// Spends up to `slots` on a [`Pager::verify`] that is under way.
+    pub fn verify(&mut self, slots: u32) -> Result<()> {
+        let start = |request| (request, self.shard.start_verifying());
+        let current = self.verifying.take().or_else(|| self.pager.next_verification().map(start));
+        let Some((request, mut sweep)) = current else { return Ok(()) };
+        // It counts as activity, or the database would fall asleep under it.
+        self.pager.wake();
+        let Some(progress) = request.upgrade() else { return Ok(()) };
+        let total = progress.total.load(Relaxed).max(sweep.bytes_left());
+        let outcome = self.shard.verify(&mut sweep, slots);
+        outcome.inspect_err(|failure| self.pager.stop(failure.clone()))?;
+        let left = sweep.bytes_left();
+        progress.total.store(total, Relaxed);
+        progress.checked.store(total - left, Relaxed);
+        progress.finished.store(left == 0, Release);
+        self.verifying = (left > 0).then_some((request, sweep));
+        Ok(())
     }
 
     /// Stops service and saves a checkpoint. Commits that are still queued are lost, unacknowledged.

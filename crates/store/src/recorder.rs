@@ -36,12 +36,12 @@ impl Trace {
     }
 }
 
-pub struct Recorder<S> {
-    pub store: S,
+pub struct Recorder {
+    pub store: Box<dyn Store>,
     pub trace: Trace,
 }
 
-impl<S: Store> Store for Recorder<S> {
+impl Store for Recorder {
     fn read(&mut self, reads: &mut [Read<'_>]) -> Result<()> {
         for read in reads.iter() {
             self.trace.note(Operation::Read, read.area, read.offset, read.into.len());

@@ -77,7 +77,8 @@ impl World {
 
     /// Few I/O steps in a life, so that each can be tried.
     pub fn brief() -> World {
-        let shape = Shape { keys: 3000, key_padding: 0, rows: 1500, value: 300_000, transactions: 8 };
+        let shape =
+            Shape { keys: 3000, key_padding: 0, rows: 1500, value: 300_000, transactions: 8 };
         World { shape, clients: 2, batches: &[64, 256], ..World::new(1) }
     }
 
@@ -150,7 +151,7 @@ impl World {
     }
 
     fn open(&mut self) -> Verdict<Result<Ticker, StoreError>> {
-        let store = Watched(self.machine.clone(), self.keystreams.clone());
+        let store = Box::new(Watched(self.machine.clone(), self.keystreams.clone()));
         let devices = Devices {
             store: Box::new(Recorder { store, trace: self.trace.clone() }),
             anchor: Box::new(self.machine.clone()),
@@ -176,6 +177,7 @@ impl World {
             Box::pin(client.run()) as Task<'_, _>
         });
         let clients = clients.collect();
+        let _verification = self.rng.random_ratio(1, 4).then(|| kv.verify());
         self.run(&mut ticker, clients)?;
         Ok(if self.rng.random_ratio(1, 3) { ticker.close() } else { ticker.pager().check() })
     }
@@ -252,6 +254,7 @@ impl World {
                 }
                 _ => {
                     let load = ticker.tick(*self.batches.choose(&mut self.rng).unwrap(), || ());
+                    let load = load.and_then(|load| ticker.verify(64).map(|()| load));
                     idle_ticks +=
                         u32::from(woken.is_empty() && !load.is_ok_and(|load| load.carried > 0));
                     if idle_ticks > 3 {

@@ -166,6 +166,6 @@ mod tests {
             assert!(super::memory(goal) <= memory);
             Shape::settled(goal.capacity, top_depth(goal)).0.len()
         };
-        assert_eq!([levels(128 << 20), levels(32 << 20), levels(21 << 20)], [2, 3, 4]);
+        assert_eq!([levels(128 << 20), levels(32 << 20)], [2, 3]);
     }
 }

@@ -1,19 +1,21 @@
 //! The pager as the layers above see it: read pages, allocate them, commit them.
 //!
 //! # Leaks
-//! Nothing here reaches the store by itself. Work waits in queues, and [`Pager::fill`] pads every
+//! Nothing here reaches the store by itself. Work waits in queues, and `fill` pads every
 //! tick to the size that it is asked for.
 
 mod allocator;
 mod cache;
 mod reads;
+mod verification;
 mod writes;
 
 use std::{
+    collections::VecDeque,
     future::poll_fn,
     ops::Range,
     sync::{
-        Arc, OnceLock,
+        Arc, OnceLock, Weak,
         atomic::{AtomicBool, AtomicIsize, AtomicU64, Ordering::*},
     },
     task::{Poll, Waker},
@@ -27,6 +29,7 @@ use deadpan_store::{
 use event_listener::Event;
 use parking_lot::{Condvar, Mutex};
 
+pub(crate) use self::verification::Progress;
 use self::{
     allocator::Allocator,
     cache::Cache,
@@ -37,6 +40,7 @@ pub use self::{
     allocator::{Full, Purpose},
     cache::{Keep, Page},
     reads::Fetch,
+    verification::Verification,
     writes::Commit,
 };
 use crate::{
@@ -75,6 +79,7 @@ struct State {
     /// Which queue the next slot goes to.
     turn: usize,
     closing: bool,
+    verifications: VecDeque<Weak<Progress>>,
 }
 
 impl State {
@@ -95,6 +100,7 @@ impl Pager {
             waiters: Vec::new(),
             turn: 0,
             closing: false,
+            verifications: VecDeque::new(),
         };
         Pager(Arc::new(Shared {
             state: Mutex::new(state),
@@ -216,6 +222,14 @@ impl Pager {
         }
     }
 
+    /// Starts to read and authenticate everything that the database needs from the store.
+    pub fn verify(&self) -> Verification {
+        let progress = Arc::<Progress>::default();
+        self.0.state.lock().verifications.push_back(Arc::downgrade(&progress));
+        self.wake();
+        Verification { pager: self.clone(), progress }
+    }
+
     pub fn shares(&self) -> Shares {
         self.0.state.lock().shares
     }
@@ -315,6 +329,10 @@ impl Pager {
         drop(state);
         wakers.into_iter().for_each(Waker::wake);
         self.0.failed.notify(usize::MAX);
+    }
+
+    pub(crate) fn next_verification(&self) -> Option<Weak<Progress>> {
+        self.0.state.lock().verifications.pop_front()
     }
 
     /// Refuses further commits.

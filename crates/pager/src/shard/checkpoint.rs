@@ -67,7 +67,7 @@ impl Writer {
         let metadata = encode(&Metadata {
             ticks,
             goal,
-            space: storage.space.snapshot(),
+            space: storage.snapshot(),
             buckets: storage.pointers(),
             used: staging.used.clone(),
             flipped: staging.flipped_bits(),
@@ -84,7 +84,7 @@ impl Writer {
         pages.resize((top_slots + undo_slots) as usize, padding);
 
         let slots = pages.len() + (metadata.len() + scheme.metadata.len()).div_ceil(PAYLOAD);
-        let extent = storage.space.allocate_retired(Area::Checkpoints, slots as u32);
+        let extent = storage.space.allocate(Area::Checkpoints, slots as u32);
         let object = storage.vault.create(extent)?;
         let metadata = Cursor::new(metadata).chain(Cursor::new(scheme.metadata));
         Ok(Writer {

@@ -19,6 +19,7 @@ mod record;
 mod space;
 mod staging;
 mod storage;
+mod verify;
 
 use std::sync::Arc;
 
@@ -31,13 +32,16 @@ use deadpan_store::{
 };
 
 pub use self::open::Devices;
-pub(crate) use self::record::{Batch, FLIPS_PER_SLOT, Kind};
 use self::{
     checkpoint::{Checkpoint, Writer},
     head::{Head, Identity},
     record::Header,
     staging::Staging,
     storage::Storage,
+};
+pub(crate) use self::{
+    record::{Batch, FLIPS_PER_SLOT, Kind},
+    verify::Sweep,
 };
 use crate::PageSet;
 
@@ -128,14 +132,14 @@ impl Shard {
         found: &mut dyn FnMut(PageId, &PageBytes),
     ) -> Result<()> {
         let Storage { vault, space, .. } = &mut self.storage;
-        let mut record =
-            vault.create(space.allocate_retired(Area::Log, self.record.len() as u32))?;
+        let mut record = vault.create(space.allocate(Area::Log, self.record.len() as u32))?;
         vault.append(&mut record, &mut self.record)?;
         if !planted::has(Bug::SkipLogSync) {
             vault.sync(Area::Log)?;
         }
         self.head.ticks += 1;
         self.head.newest = record.pointer();
+        self.storage.keep_for_recovery(record.pointer());
         if let Checkpointing::Written(checkpoint) = self.checkpointing {
             self.head.checkpoint = checkpoint;
         }
@@ -146,6 +150,9 @@ impl Shard {
     /// Writes a whole checkpoint at once, so that the next start has nothing to replay.
     pub fn close(&mut self) -> Result<()> {
         if self.unsaved {
+            if let Checkpointing::Writing(abandoned) = &self.checkpointing {
+                self.storage.space.retire(abandoned.checkpoint.pointer.extent);
+            }
             let mut writer = self.start_checkpoint()?;
             writer.write_rest(&mut self.storage.vault)?;
             sync_for_checkpoint(&mut self.storage)?;
@@ -153,6 +160,14 @@ impl Shard {
             head::save(self.anchor.as_mut(), self.identity, Some(self.head))?;
         }
         Ok(())
+    }
+
+    pub fn start_verifying(&self) -> Sweep {
+        Sweep::new(&self.storage)
+    }
+
+    pub fn verify(&mut self, sweep: &mut Sweep, slots: u32) -> Result<()> {
+        sweep.advance(&mut self.storage, slots)
     }
 
     /// Returns a digest of the reads.
@@ -172,13 +187,14 @@ impl Shard {
     ) -> Result<()> {
         (self.goal, self.unsaved) = (header.goal, true);
         if header.checkpointed {
-            self.storage.space.release();
+            self.storage.release();
             self.checkpointing = Checkpointing::Idle;
         }
         if let Checkpointing::Writing(writer) = &mut self.checkpointing
             && writer.write_share(batch.kinds.len() as u32, &mut self.storage.vault)?
         {
             sync_for_checkpoint(&mut self.storage)?;
+            self.storage.keep_for_recovery(writer.checkpoint.pointer);
             self.checkpointing = Checkpointing::Written(writer.checkpoint);
         }
 

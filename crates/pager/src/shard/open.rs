@@ -128,7 +128,7 @@ impl Shard {
         let scheme = Box::new(Ring::restore(&{ scheme }, top)?);
         // The snapshot of space was taken just before the checkpoint got its own place.
         let mut space = Space::restore(metadata.space);
-        space.allocate_retired(Area::Checkpoints, head.checkpoint.pointer.extent.slots());
+        space.allocate(Area::Checkpoints, head.checkpoint.pointer.extent.slots());
 
         let (mut log, mut next) = (Vec::new(), head.newest);
         for _ in metadata.ticks..head.ticks {
@@ -148,6 +148,7 @@ impl Shard {
             unsaved: false,
             record: Vec::new(),
         };
+        shard.storage.keep_for_recovery(head.checkpoint.pointer);
         shard.scheme.evict(&mut shard.storage)?;
         for pointer in log.into_iter().rev() {
             shard.replay(pointer)?;
@@ -163,11 +164,12 @@ impl Shard {
         }
         // Other dummies would show the store which slot was the real one.
         let same_reads = self.choose_reads(&batch, &header.coins, header.goal)? == header.digest;
-        let place = self.storage.space.allocate_retired(Area::Log, pointer.extent.slots());
+        let place = self.storage.space.allocate(Area::Log, pointer.extent.slots());
         if !careless && (!same_reads || place != pointer.extent) {
             return Err(Error::Internal("recovery would not repeat the logged requests"));
         }
         self.head.ticks += 1;
+        self.storage.keep_for_recovery(pointer);
         self.carry_out(&header, &batch, &mut |_, _| {})
     }
 }

@@ -46,13 +46,6 @@ impl Space {
         self.0[area as usize].retired.insert(start..start + blocks);
     }
 
-    /// A place for something that only recovery from the current checkpoints will read.
-    pub fn allocate_retired(&mut self, area: Area, slots: u32) -> Extent {
-        let extent = self.allocate(area, slots);
-        self.retire(extent);
-        extent
-    }
-
     pub fn snapshot(&mut self) -> Vec<SavedSpace> {
         let save = |space: &mut AreaSpace| {
             space.draining.extend(std::mem::take(&mut space.retired));

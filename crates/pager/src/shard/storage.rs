@@ -4,7 +4,7 @@ use deadpan_oram::{BucketId, BucketKind, Buckets, Span};
 use deadpan_store::{Area, Error, Fetch, Object, Pointer, Result, Slot, Vault};
 use foldhash::HashMap;
 
-use super::space::Space;
+use super::space::{SavedSpace, Space};
 
 const UNKNOWN_BUCKET: Error = Error::Internal("the ORAM named an unknown bucket");
 
@@ -12,13 +12,42 @@ pub(super) struct Storage {
     pub vault: Vault,
     pub space: Space,
     buckets: HashMap<BucketId, Object>,
+    /// Whole objects that only recovery needs, oldest first.
+    retired: Vec<Pointer>,
+    /// How many of them were retired before the latest snapshot.
+    draining: usize,
+    pub releases: u64,
 }
 
 impl Storage {
     pub fn new(vault: Vault, space: Space, pointers: &[(BucketId, Pointer)]) -> Result<Storage> {
         let opened = pointers.iter().map(|(id, pointer)| Ok((*id, vault.open(*pointer)?)));
         let buckets = opened.collect::<Result<_>>()?;
-        Ok(Storage { vault, space, buckets })
+        Ok(Storage { vault, space, buckets, retired: Vec::new(), draining: 0, releases: 0 })
+    }
+
+    /// Keeps a whole object until a checkpoint of a later snapshot is anchored.
+    pub fn keep_for_recovery(&mut self, pointer: Pointer) {
+        self.space.retire(pointer.extent);
+        self.retired.push(pointer);
+    }
+
+    pub fn snapshot(&mut self) -> Vec<SavedSpace> {
+        self.draining = self.retired.len();
+        self.space.snapshot()
+    }
+
+    /// The latest snapshot's checkpoint has been anchored.
+    pub fn release(&mut self) {
+        self.retired.drain(..std::mem::take(&mut self.draining));
+        self.space.release();
+        self.releases += 1;
+    }
+
+    /// Every whole object that service or recovery could read, the first to be freed first.
+    pub fn needed(&self) -> Vec<Pointer> {
+        let whole = self.pointers().into_iter().filter(|(id, _)| self.buckets[id].unwritten() == 0);
+        self.retired.iter().copied().chain(whole.map(|(_, pointer)| pointer)).collect()
     }
 
     /// In a fixed order.
@@ -58,7 +87,7 @@ impl Buckets for Storage {
 
     fn retire(&mut self, bucket: BucketId) {
         if let Some(object) = self.buckets.remove(&bucket) {
-            self.space.retire(object.pointer().extent);
+            self.keep_for_recovery(object.pointer());
         }
     }
 }
