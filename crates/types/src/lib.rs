@@ -9,8 +9,6 @@
 //! What is not implemented is refused with `0A000`. Beyond that:
 //! - Collation is `C`, `DateStyle` is `ISO, MDY` and `IntervalStyle` is `postgres`.
 //! - A computed string has at most 128 MB, an array 4,194,304 elements and a `jsonb` 100 levels.
-//! - Where a match of a regular expression can be divided among its groups in several ways, earlier
-//!   alternatives win instead of longer ones.
 //! - Only the common abbreviations of time zones are known.
 //! - `differential/departures.rs` lists corners where PostgreSQL overflows or rounds wrongly.
 //!

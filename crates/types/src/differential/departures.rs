@@ -22,6 +22,8 @@ pub fn is_known(expression: &str, ours: &str, theirs: &str) -> bool {
                 .any(|call| has(call)),
         // The input is wrong in two ways, and we notice the other first.
         both_fail && (has("regexp_") || expression.ends_with("::\"time\"")),
+        // A stated limit.
+        ours == "54000" && (has("\"pow") || has(" ^ ")),
         // There is no array of arrays: it blames the type, and we the function.
         ours == "42883" && theirs == "42704",
         // It reads a year and month as 20:24 in zone -01, and refuses what version 17 accepts.

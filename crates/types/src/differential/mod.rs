@@ -3,6 +3,7 @@
 //! `DEADPAN_CASES` sets how many combinations of arguments each overload gets.
 
 mod departures;
+mod generated;
 mod oracle;
 mod samples;
 

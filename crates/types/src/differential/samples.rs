@@ -158,12 +158,13 @@ pub fn special(function: &str, position: usize) -> Option<Vec<&'static str>> {
         ("~~" | "!~~" | "~~*" | "!~~*" | "like_escape", 1) | ("like_escape", 0) => {
             (r"|%|_|a%|%c|%b%|a_c|_%_|%l_o%ö%|h_llo%|%\%%|a\\b|abc|%_ _%|a|%,_,%|%😀", '|')
         }
+        ("substring", 2) => (r"\|#||ab", '|'),
         ("similar_to_escape", 0) => (r#"abc;%(b|d)%;a_c.;[%_]+;%\"o_b\"%;a,%;^$"#, ';'),
         ("regexp_replace", 2) => (r"|X|<\&>|\2\1|\\|\q", '|'),
         ("regexp_replace", 3) => ("|g|i|gi|z", '|'),
         (_, 2) if regex => ("|i|g|q|x|n|z", '|'),
         (_, 1) if regex => (
-            r";a;^a.*c$;(a|ab)(c)?;b*;l+?;.*?,;a?(ab)?;(\w+) (\w+);[^a-c]+;[[:upper:]]{2};\d{1,2};\s+;\mw;É;(?i)abc;[],];[\w];(;a**;[z-a];\q;a{;,|,,;(l)\1;(?:b)(x)?;\\",
+            r";a;^a.*c$;(a|ab)(c)?;b*;l+?;.*?,;a?(ab)?;(\w+) (\w+);[^a-c]+;[[:upper:]]{2};\d{1,2};\s+;\mw;É;(?i)abc;[],];[\w];(;a**;[z-a];\q;a{;,|,,;(l)\1;(?:b)(x)?;((a)|b)+;^(\w+?)(c|f)?$;\\",
             ';',
         ),
         _ => return None,

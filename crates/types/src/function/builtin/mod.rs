@@ -12,7 +12,7 @@ mod like;
 mod math;
 mod refused;
 mod regex;
-mod regex_syntax;
+
 mod series;
 mod string;
 mod to_char;

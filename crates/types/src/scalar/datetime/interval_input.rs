@@ -3,7 +3,7 @@
 use super::interval::MONTH_DAYS;
 use super::tokens::{self, Parsed, Refusal, Token, digits, split_fraction};
 use super::{DAY, HOUR, Interval, IntervalFields, Unit};
-use crate::scalar::text::{split_sign, split_while};
+use crate::scalar::text::split_while;
 use crate::{Result, Type};
 
 impl Interval {
@@ -37,8 +37,7 @@ fn add<T: Copy + Into<i128> + TryFrom<i128>>(total: &mut T, count: i64, each: i6
 }
 
 impl Sum {
-    fn add(&mut self, unit: Unit, negative: bool, number: &str) -> Parsed<()> {
-        let (whole, fraction) = split_fraction(number)?;
+    fn add(&mut self, unit: Unit, negative: bool, (whole, fraction): (&str, f64)) -> Parsed<()> {
         let sign = if negative { -1 } else { 1 };
         let (whole, fraction) = (digits(whole)? * sign, fraction * sign as f64);
         match (unit, unit.months(), unit.micros()) {
@@ -74,6 +73,10 @@ impl Sum {
     }
 
     fn add_clock(&mut self, negative: bool, text: &str, minutes_first: bool) -> Parsed<()> {
+        // PostgreSQL would drop the time that a fraction of a day has added.
+        if self.micros != 0 {
+            return Err(Refusal::Syntax);
+        }
         let (hours, rest) = tokens::clock(text, minutes_first)?;
         let sign = if negative { -1 } else { 1 };
         add(&mut self.micros, hours, sign * HOUR)?;
@@ -95,7 +98,8 @@ fn read_fields(text: &str, fields: IntervalFields) -> Parsed<Sum> {
     for token in tokens::tokenize(text)?.into_iter().rev() {
         let (negative, text) = match token {
             Token::Word("ago") => {
-                ago = true;
+                // A number cannot come just before it.
+                (ago, unit) = (true, Unit::Epoch);
                 continue;
             }
             Token::Word(word) => {
@@ -122,8 +126,12 @@ fn read_fields(text: &str, fields: IntervalFields) -> Parsed<Sum> {
             unit = Unit::Month;
             once(&[unit])?;
         } else {
-            sum.add(unit, negative, text)?;
+            let number = split_fraction(text)?;
+            sum.add(unit, negative, number)?;
             once(&[unit])?;
+            if unit == Unit::Second && number.1 != 0.0 {
+                once(&[Unit::Millisecond, Unit::Microsecond])?;
+            }
             if unit == Unit::Hour {
                 unit = Unit::Day;
             }
@@ -156,18 +164,25 @@ fn read_iso(text: &str) -> Parsed<Sum> {
     Ok(sum)
 }
 
+/// Here PostgreSQL takes the fraction from the whole number as a float, with its rounding.
+fn iso_number(text: &str) -> Parsed<(&str, f64)> {
+    Ok((split_fraction(text)?.0, text.parse::<f64>().or(Err(Refusal::Syntax))?.fract()))
+}
+
 fn read_iso_half(sum: &mut Sum, mut text: &str, joint: char, units: &[(char, Unit)]) -> Parsed<()> {
     if (text.contains(joint) || (1..=4).contains(&text.len()))
         && !text.contains(char::is_alphabetic)
     {
         let mut parts = text.splitn(3, joint).zip(units);
-        return parts.try_for_each(|(number, &(_, unit))| sum.add(unit, false, number));
+        return parts
+            .try_for_each(|(number, &(_, unit))| sum.add(unit, false, iso_number(number)?));
     }
     while !text.is_empty() {
-        let (negative, unsigned) = split_sign(text);
+        let (negative, unsigned) =
+            text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
         let (number, rest) = split_while(unsigned, |&byte| byte.is_ascii_digit() || byte == b'.');
-        let unit = units.iter().find(|(letter, _)| rest.starts_with(*letter) && !number.is_empty());
-        sum.add(unit.ok_or(Refusal::Syntax)?.1, negative, number)?;
+        let unit = units.iter().find(|(letter, _)| rest.starts_with(*letter));
+        sum.add(unit.ok_or(Refusal::Syntax)?.1, negative, iso_number(number)?)?;
         text = &rest[1..];
     }
     Ok(())

@@ -1,6 +1,5 @@
 //! Date, time and timestamp input, with `DateStyle` at its default of month before day.
 
-use super::calendar::DAY_NAMES;
 use super::tokens::{self, Parsed, Refusal, Token, digits, fraction_micros, split_fraction};
 use super::{DAY, Date, FIRST_DAY, HOUR, MINUTE, SECOND, TimeZone, UNIX_EPOCH, in_range, infinity};
 use crate::scalar::text::split_while;
@@ -66,6 +65,8 @@ struct Fields {
     month_is_named: bool,
     day: Option<i64>,
     day_of_year: Option<i64>,
+    /// It is allowed once, and ignored.
+    weekday: Option<()>,
     /// Hours, and microseconds after them.
     clock: Option<(i64, i64)>,
     afternoon: Option<bool>,
@@ -95,6 +96,13 @@ impl Fields {
         let past_date =
             self.month.and(self.day).is_some() || self.time_only && self.clock.is_some();
         match token {
+            Token::Word(_) | Token::Signed(..) if previous == Some(Token::Word("t")) => {
+                Err(Refusal::Syntax)
+            }
+            Token::Number(text) if previous == Some(Token::Word("j")) => {
+                self.set_date(Date::from_days(FIRST_DAY + small_number(text)?))
+            }
+            _ if previous == Some(Token::Word("j")) => Err(Refusal::Syntax),
             Token::Time(text) => set(&mut self.clock, tokens::clock(text, false)?),
             Token::Signed(negative, text) => self.offset(negative, text),
             Token::Word(word) => self.word(word, context),
@@ -107,9 +115,6 @@ impl Fields {
                 set(&mut self.zone, Zone::Named(TimeZone::find(name).map_err(Refusal::Other)?))
             }
             Token::Joined(text) => self.joined_date(text),
-            Token::Number(text) if previous == Some(Token::Word("j")) => {
-                self.set_date(Date::from_days(FIRST_DAY + small_number(text)?))
-            }
             Token::Number(text) if self.time_only => self.packed(text),
             Token::Number(text) if text.contains('.') && !self.has_date_part() => {
                 self.joined_date(text)
@@ -137,8 +142,8 @@ impl Fields {
         let now = || context.time_zone.to_local(context.transaction_time);
         match word {
             "today" | "tomorrow" | "yesterday" if self.time_only => Err(Refusal::Syntax),
-            "t" if self.time_only && self.has_date_part() => Err(Refusal::Syntax),
-            "t" | "j" | "at" | "on" | "tues" | "weds" | "thur" | "thurs" => Ok(()),
+            "t" if self.has_date() == self.time_only => Err(Refusal::Syntax),
+            "t" | "j" | "at" | "on" => Ok(()),
             "am" | "pm" => set(&mut self.afternoon, word == "pm"),
             "ad" | "bc" => set(&mut self.before_christ, word == "bc"),
             "allballs" => set(&mut self.clock, (0, 0)).and(set(&mut self.zone, Zone::Offset(0))),
@@ -151,7 +156,7 @@ impl Fields {
                 set(&mut self.zone, Zone::Offset(now() - context.transaction_time))?;
                 set(&mut self.clock, (time / HOUR, time % HOUR))
             }
-            _ if DAY_NAMES.iter().any(|name| tokens::is_name(word, name)) => Ok(()),
+            _ if tokens::is_weekday(word) && !self.time_only => set(&mut self.weekday, ()),
             _ => match tokens::month(word) {
                 Some(month) => self.named_month(month),
                 None => {
@@ -185,6 +190,11 @@ impl Fields {
     }
 
     fn joined_date(&mut self, text: &str) -> Parsed<()> {
+        // Only a zone may come before such a date.
+        let is_first = !self.has_date_part()
+            && self.clock.is_none()
+            && self.afternoon.or(self.before_christ).is_none()
+            && self.weekday.is_none();
         let parts =
             || text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|part| !part.is_empty());
         let is_number = |part: &&str| part.as_bytes()[0].is_ascii_digit();
@@ -197,7 +207,7 @@ impl Fields {
             }
             self.number(number)?;
         }
-        if self.has_date() { Ok(()) } else { Err(Refusal::Syntax) }
+        if self.has_date() && is_first { Ok(()) } else { Err(Refusal::Syntax) }
     }
 
     /// Decides what a lone number is from the fields already seen.

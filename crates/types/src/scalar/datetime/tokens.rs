@@ -1,5 +1,6 @@
 //! Splits the text of a date, time or interval into fields, as PostgreSQL does.
 
+use super::calendar::{DAY_NAMES, MONTH_NAMES};
 use super::{HOUR, MINUTE, SECOND};
 use crate::scalar::text::{is_space, split_while};
 use crate::{Error, Type};
@@ -106,8 +107,10 @@ fn numeric_token(text: &str) -> (Token<'_>, &str) {
 
 fn word_token(text: &str) -> (Token<'_>, &str) {
     let (word, rest) = split_while(text, u8::is_ascii_alphabetic);
-    let is_keyword =
-        || matches!(word, "t" | "j" | "y" | "m" | "d" | "h" | "s") || month(word).is_some();
+    const KEYWORDS: &str = "t j y m d h s am pm ad bc at on now today tomorrow yesterday epoch";
+    let is_keyword = || {
+        KEYWORDS.split(' ').any(|known| known == word) || month(word).is_some() || is_weekday(word)
+    };
     match rest.as_bytes() {
         [b'+' | b'0'..=b'9', ..] if is_keyword() => (Token::Word(word), rest),
         [b'-' | b'/' | b'.' | b'+' | b'0'..=b'9', ..] => {
@@ -120,16 +123,18 @@ fn word_token(text: &str) -> (Token<'_>, &str) {
 }
 
 /// Whether a word is a name, or its first three letters.
-pub fn is_name(word: &str, name: &str) -> bool {
+fn is_name(word: &str, name: &str) -> bool {
     word.eq_ignore_ascii_case(name) || word.eq_ignore_ascii_case(&name[..3])
+}
+
+pub fn is_weekday(word: &str) -> bool {
+    matches!(word, "tues" | "weds" | "thur" | "thurs")
+        || DAY_NAMES.iter().any(|name| is_name(word, name))
 }
 
 pub fn month(word: &str) -> Option<i64> {
     let word = if word == "sept" { "sep" } else { word };
-    (1..)
-        .zip(super::calendar::MONTH_NAMES)
-        .find(|(_, name)| is_name(word, name))
-        .map(|(month, _)| month)
+    (1..).zip(MONTH_NAMES).find(|(_, name)| is_name(word, name)).map(|(month, _)| month)
 }
 
 /// Reads unsigned digits, of which there may be none.

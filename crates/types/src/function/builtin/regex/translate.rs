@@ -4,9 +4,13 @@
 
 use std::str::Chars;
 
-use super::like::escape_character;
+use crate::function::builtin::like::escape_character;
 use crate::scalar::text::{is_space, split_while};
 use crate::{Error, Result};
+
+const MAX_DEPTH: usize = 50;
+/// The engine's tree of a pattern is many times its size.
+const MAX_PATTERN_BYTES: usize = 100_000;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Flags {
@@ -52,9 +56,11 @@ pub fn invalid(why: impl std::fmt::Display) -> Error {
 /// A pattern in the syntax of Rust's engine.
 pub struct Translation {
     pub pattern: String,
-    /// Whether the whole match is the longest possible or the shortest. The first quantifier or
-    /// alternation decides.
+    /// Whether the whole match is the longest possible or the shortest.
     pub longest: Option<bool>,
+    /// Whether PostgreSQL's preference for long or short groups could differ from the engine's
+    /// preference for early choices. It cannot among plain runs of characters.
+    pub intricate: bool,
     flags: Flags,
 }
 
@@ -65,6 +71,9 @@ enum Escape {
 }
 
 pub fn translate(mut source: &str, mut flags: Flags) -> Result<Translation> {
+    if source.len() > MAX_PATTERN_BYTES {
+        return Err(invalid("it is too complex"));
+    }
     if let Some(rest) = source.strip_prefix("***=").filter(|_| !flags.literal) {
         (source, flags.literal) = (rest, true);
     }
@@ -76,8 +85,8 @@ pub fn translate(mut source: &str, mut flags: Flags) -> Result<Translation> {
     }
     let modes = [("(?s)", !flags.dot_stops), ("(?m)", flags.multi_line)];
     let pattern = modes.iter().filter(|(_, on)| *on).map(|(mode, _)| *mode).collect();
-    let mut out = Translation { pattern, longest: None, flags };
-    out.expression(&mut source.chars())?;
+    let mut out = Translation { pattern, longest: None, intricate: false, flags };
+    out.longest = out.alternatives(&mut source.chars(), 0)?;
     Ok(out)
 }
 
@@ -85,58 +94,91 @@ fn eat(chars: &mut Chars, prefix: &str) -> bool {
     chars.as_str().strip_prefix(prefix).map(|rest| *chars = rest.chars()).is_some()
 }
 
+fn is_quantifier(first: char, rest: &str) -> bool {
+    matches!(first, '*' | '+' | '?')
+        || first == '{' && rest.starts_with(|c: char| c.is_ascii_digit())
+}
+
 impl Translation {
-    fn expression(&mut self, chars: &mut Chars) -> Result<()> {
-        let mut can_repeat = false;
-        let mut depth = 0;
-        while let Some(c) = chars.next() {
-            let is_bound = c == '{' && chars.as_str().starts_with(|c: char| c.is_ascii_digit());
-            let follows_atom = std::mem::replace(&mut can_repeat, true);
-            match c {
-                _ if self.flags.literal => self.class(&[(c, c)], "", false),
-                _ if self.flags.expanded && (is_space(c) || c == '#') => {
-                    if c == '#' {
-                        chars.find(|&c| c == '\n');
-                    }
-                    can_repeat = follows_atom;
-                }
-                _ if is_bound || matches!(c, '*' | '+' | '?') => {
-                    if !follows_atom {
-                        return Err(invalid("quantifier operand invalid"));
-                    }
-                    self.quantifier(c, chars)?;
-                    can_repeat = false;
-                }
-                '(' if ["?=", "?!", "?<=", "?<!"].iter().any(|start| eat(chars, start)) => {
-                    return Err(Error::unsupported("look-around in a regular expression"));
-                }
-                '(' | '|' | '^' | '$' => {
-                    self.pattern.push(c);
-                    if c == '(' && eat(chars, "?:") {
-                        self.pattern += "?:";
-                    }
-                    depth += i32::from(c == '(');
-                    if c == '|' && (depth == 0 || self.longest.is_none()) {
-                        self.longest = Some(true);
-                    }
-                    can_repeat = false;
-                }
-                ')' | '.' => {
-                    depth -= i32::from(c == ')');
-                    self.pattern.push(c);
-                }
-                '[' => self.bracket(chars)?,
-                '\\' => match escape(chars)? {
-                    Escape::Char(c) => self.class(&[(c, c)], "", false),
-                    Escape::Class(text) | Escape::Assertion(text) => self.pattern += text,
-                },
-                _ => self.class(&[(c, c)], "", false),
-            }
+    /// Translates up to the parenthesis that closes a group, and gives the group's preference:
+    /// longest if it has alternatives, and otherwise that of its first piece that has one.
+    fn alternatives(&mut self, chars: &mut Chars, depth: usize) -> Result<Option<bool>> {
+        if depth > MAX_DEPTH {
+            return Err(invalid("it is too complex"));
         }
-        Ok(())
+        let mut longest = None;
+        loop {
+            self.skip_blanks(chars);
+            let piece = match chars.next() {
+                None if depth == 0 => return Ok(longest),
+                Some(c) if self.flags.literal => {
+                    self.class(&[(c, c)], "", false);
+                    None
+                }
+                Some(')') if depth > 0 => return Ok(longest),
+                None | Some(')') => return Err(invalid("parentheses () not balanced")),
+                Some('|') => {
+                    self.pattern.push('|');
+                    self.intricate = true;
+                    longest = Some(true);
+                    None
+                }
+                Some(first) => self.piece(first, chars, depth)?,
+            };
+            self.intricate |= depth > 0 && piece.zip(longest).is_some_and(|(a, b)| a != b);
+            longest = longest.or(piece);
+        }
     }
 
-    fn quantifier(&mut self, first: char, chars: &mut Chars) -> Result<()> {
+    fn skip_blanks(&self, chars: &mut Chars) {
+        while self.flags.expanded && !self.flags.literal {
+            *chars = chars.as_str().trim_start_matches(is_space).chars();
+            if !eat(chars, "#") {
+                break;
+            }
+            chars.find(|&c| c == '\n');
+        }
+    }
+
+    /// Translates an atom and its quantifier, and gives their preference.
+    fn piece(&mut self, first: char, chars: &mut Chars, depth: usize) -> Result<Option<bool>> {
+        let mut longest = None;
+        match first {
+            _ if is_quantifier(first, chars.as_str()) => {
+                return Err(invalid("quantifier operand invalid"));
+            }
+            '(' if ["?=", "?!", "?<=", "?<!"].iter().any(|start| eat(chars, start)) => {
+                return Err(Error::unsupported("look-around in a regular expression"));
+            }
+            '(' => {
+                self.pattern += if eat(chars, "?:") { "(?:" } else { "(" };
+                longest = self.alternatives(chars, depth + 1)?;
+                self.pattern.push(')');
+            }
+            '^' | '$' => {
+                self.pattern.push(first);
+                return Ok(None);
+            }
+            '.' => self.pattern.push(first),
+            '[' => self.bracket(chars)?,
+            '\\' => match escape(chars)? {
+                Escape::Char(c) => self.class(&[(c, c)], "", false),
+                Escape::Class(text) | Escape::Assertion(text) => self.pattern += text,
+            },
+            c => self.class(&[(c, c)], "", false),
+        }
+        self.skip_blanks(chars);
+        let mut ahead = chars.clone();
+        if let Some(next) = ahead.next().filter(|&next| is_quantifier(next, ahead.as_str())) {
+            *chars = ahead;
+            self.intricate |= first == '(';
+            longest = self.quantifier(next, chars)?.or(longest);
+        }
+        Ok(longest)
+    }
+
+    /// An exact count has no preference of its own.
+    fn quantifier(&mut self, first: char, chars: &mut Chars) -> Result<Option<bool>> {
         self.pattern.push(first);
         let mut is_exact = false;
         if first == '{' {
@@ -150,8 +192,7 @@ impl Translation {
         }
         let lazy = eat(chars, "?");
         self.pattern.extend(lazy.then_some('?'));
-        self.longest = self.longest.or((!is_exact).then_some(!lazy));
-        Ok(())
+        Ok((!is_exact).then_some(!lazy))
     }
 
     fn bracket(&mut self, chars: &mut Chars) -> Result<()> {
