@@ -112,7 +112,7 @@ impl Expr {
         Expr::boolean(Op::Not, vec![self])
     }
 
-    pub fn is_null(self) -> Expr {
+    pub fn null_test(self) -> Expr {
         Expr::boolean(Op::Is(None), vec![self])
     }
 

@@ -42,7 +42,7 @@ impl Binder<'_> {
             E::And(terms) => self.connective(Op::And, terms, "AND"),
             E::Or(terms) => self.connective(Op::Or, terms, "OR"),
             E::Not(term) => self.condition(term, "NOT").map(Expr::negate),
-            E::IsNull(value) => self.expr(value).and_then(|v| self.typed(v)).map(Expr::is_null),
+            E::IsNull(value) => self.expr(value).and_then(|v| self.typed(v)).map(Expr::null_test),
             E::Is(value, truth) => {
                 self.connective(Op::Is(*truth), std::slice::from_ref(value), "IS")
             }

@@ -26,30 +26,27 @@ impl Binder<'_> {
                 Some((left, scope)) => {
                     let (mut scope, right, right_scope) = self.item_after(scope, item, first)?;
                     scope.extend(right_scope)?;
-                    (left.join(JoinKind::Inner, right, Vec::new()), scope)
+                    (joined_to(left, JoinKind::Inner, right, Vec::new())?, scope)
                 }
             });
         }
         Ok(joined.unwrap_or_else(|| (Rel::unit(), Scope::default())))
     }
 
-    /// Binds an item that follows others. One that may see them is accepted if it does not look.
+    /// Binds an item that follows others, which a function or a LATERAL subquery can see.
     fn item_after(
         &mut self,
         before: Scope,
         item: &FromItem,
         first: ColumnId,
     ) -> Result<(Scope, Rel, Scope)> {
-        if !matches!(item, FromItem::Function { .. } | FromItem::Subquery { lateral: true, .. }) {
+        if !is_lateral(item) {
             let (rel, scope) = self.item(item, first)?;
             return Ok((before, rel, scope));
         }
-        let earlier = first..self.next_column();
-        let ((mut rel, scope), level) =
+        let ((rel, scope), level) =
             self.in_level(before, first, Some("FROM"), |binder| binder.item(item, first))?;
-        if rel.any_expr(|expr| !expr.reads_only(|id| !earlier.contains(&id))) {
-            return Err(Error::unsupported("a lateral reference"));
-        }
+
         Ok((level.scope, rel, scope))
     }
 
@@ -166,7 +163,7 @@ impl Binder<'_> {
                 .in_level(scope, first, Some("JOIN conditions"), |b| b.condition(on, "JOIN/ON"))?;
             (conditions, scope) = (on.conjuncts(), level.scope);
         }
-        Ok((left.join(kind, right, conditions), scope))
+        Ok((joined_to(left, kind, right, conditions)?, scope))
     }
 
     /// The one column that stands for both sides of a USING join.
@@ -190,6 +187,42 @@ impl Binder<'_> {
             typmod: if same { left.typmod } else { Typmod::NONE },
         })
     }
+}
+
+fn is_lateral(item: &FromItem) -> bool {
+    match item {
+        FromItem::Table { .. } => false,
+        FromItem::Function { .. } => true,
+        FromItem::Subquery { lateral, .. } => *lateral,
+        FromItem::Join(join) => is_lateral(&join.left) || is_lateral(&join.right),
+    }
+}
+
+/// A right side that reads the left's columns is stacked on it, in place of its own single row.
+fn joined_to(left: Rel, kind: JoinKind, mut right: Rel, conditions: Vec<Expr>) -> Result<Rel> {
+    fn single_row(rel: &mut Rel) -> Option<&mut Rel> {
+        if matches!(rel, Rel::Values { columns, rows } if columns.is_empty() && rows.len() == 1) {
+            return Some(rel);
+        }
+        match rel {
+            Rel::Map { input, .. } | Rel::Expand { input, .. } | Rel::Filter { input, .. } => {
+                single_row(input)
+            }
+
+            _ => None,
+        }
+    }
+    let on_left = left.columns();
+    if !right.any_expr(|expr| !expr.reads_only(|id| !on_left.contains(&id))) {
+        return Ok(left.join(kind, right, conditions));
+    }
+    match single_row(&mut right).filter(|_| kind == JoinKind::Inner) {
+        Some(row) => *row = left,
+        None => {
+            return Err(Error::unsupported("this form of lateral reference"));
+        }
+    }
+    Ok(right.filter(conditions))
 }
 
 fn take_column(scope: &mut Scope, name: &str, side: &str) -> Result<ScopeColumn> {

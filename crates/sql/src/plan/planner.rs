@@ -226,7 +226,7 @@ impl Planner {
             return None;
         }
         if !table.table.columns[table.position(column)?].not_null {
-            filters.push(args[0].clone().is_null().negate());
+            filters.push(args[0].clone().null_test().negate());
         }
         let goal = Goal { order: &[(column, order)], no_nulls: true, limited: true };
         let (scan, _) = self.scan(table, filters, &[column].into(), goal);

@@ -19,3 +19,5 @@ SELECT 1 FROM t GROUP BY doc
 SELECT count(DISTINCT doc) FROM t
 SELECT doc FROM t EXCEPT SELECT doc FROM t
 CREATE INDEX ON t (doc)
+SELECT id, tag, n FROM t, unnest(tags) tag, generate_series(1, 2) n WHERE tag <> 'b'
+SELECT id, n, twice FROM t JOIN generate_series(1, id) n ON n < 3, LATERAL (SELECT 2 * n WHERE id > 1) s (twice)
