@@ -30,6 +30,8 @@ pub struct Catalogs {
 #[derive(Default)]
 struct Counters {
     by_incarnation: HashMap<u64, Arc<RowIds>>,
+    /// The incarnations in the newest catalog that has been loaded, and its version.
+    committed: HashSet<u64>,
     pruned_at_version: u64,
 }
 
@@ -62,19 +64,19 @@ impl Catalogs {
         self.versions.write().clear();
     }
 
-    /// A table that the newest catalog lacks is gone, or has a single writer (its creator), whose
-    /// view can seed the counter again.
+    /// Frees the counters of tables that were dropped or truncated.
     fn prune_counters(&self, version: u64, catalog: &Catalog) {
         let mut counters = self.counters.lock();
         if version > counters.pruned_at_version {
-            counters.pruned_at_version = version;
             let live: HashSet<u64> = catalog.tables.values().map(|t| t.incarnation).collect();
-            counters.by_incarnation.retain(|incarnation, _| live.contains(incarnation));
+            let Counters { by_incarnation, committed, .. } = &mut *counters;
+            committed.difference(&live).for_each(|gone| _ = by_incarnation.remove(gone));
+            (counters.committed, counters.pruned_at_version) = (live, version);
         }
     }
 
-    /// The counter of a table without a primary key. The first call finds the last id in use; no
-    /// id can have been handed out since, so any snapshot will do.
+    /// The counter of a table without a primary key. It must be called before any insert or
+    /// delete: the first call then finds the last id in use, whatever its snapshot.
     pub async fn row_ids(&self, table: &Table, txn: &Txn) -> Result<Arc<RowIds>> {
         if let Some(counter) = self.counters.lock().by_incarnation.get(&table.incarnation) {
             return Ok(counter.clone());

@@ -111,6 +111,10 @@ pub async fn update(
 }
 
 pub async fn delete(env: Env<'_, '_>, table: &Table, old: &Batch) -> Result<()> {
+    if table.primary().is_none() {
+        // A rollback can bring these rows back, so the counter must first have passed their ids.
+        env.engine.catalogs.row_ids(table, &env.txn).await?;
+    }
     let keys = old.column(table.columns.len());
     let writes =
         (0..old.len()).map(|row| Write::Delete { key: Bytes::copy_from_slice(row_key(keys, row)) });

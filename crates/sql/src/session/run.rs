@@ -14,7 +14,7 @@ use super::{
 use crate::{
     error::{IntoSql, is_conflict, is_transient},
     exec::{BATCH_BYTES, Event, Run},
-    plan::compile,
+    plan::{Action, compile},
 };
 
 /// How often a one-statement transaction is retried before its client hears of the failure.
@@ -31,7 +31,7 @@ impl Session {
         let (parameters, fields, compiled, view) = match &statement {
             Some(statement) if is_planned(statement) => {
                 let view = self.txn().statement().sql()?;
-                let catalog = self.engine.catalogs.get(&view).await?;
+                let catalog = self.catalog(&view).await?;
                 let compiled =
                     compile(statement, parameters.as_deref(), &catalog, &view, &self.context)
                         .await?;
@@ -177,7 +177,7 @@ impl Session {
             Some(view) => view,
             None => txn.statement().sql()?,
         };
-        let (catalog, prepared) = (self.engine.catalogs.get(&view).await?, &*portal.prepared.0);
+        let (catalog, prepared) = (self.catalog(&view).await?, &*portal.prepared.0);
         let cached =
             prepared.compiled.lock().clone().filter(|compiled| compiled.catalog == catalog.id);
         let compiled = match (cached, &prepared.statement) {
@@ -197,6 +197,9 @@ impl Session {
         if transaction.modes.read_only && compiled.writes() {
             let command = if command == "SELECT" { "a locking SELECT" } else { command };
             bail!(READ_ONLY_SQL_TRANSACTION, "cannot execute {command} in a read-only transaction");
+        }
+        if matches!(compiled.action, Action::Define(_)) {
+            transaction.own_catalog = None;
         }
         portal.tag = Tag { command, rows: counts.then_some(0) };
         let run = Run {

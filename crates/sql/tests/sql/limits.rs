@@ -137,6 +137,7 @@ fn no_clause_is_ignored() {
         "EXPLAIN ANALYZE DELETE FROM t",
         "COPY t TO STDOUT (FORMAT binary)",
         "SET DateStyle = 'German'",
+        "SET enable_seqscan = off",
     ] {
         assert_eq!(client.fail(sql), "0A000", "{sql}");
     }

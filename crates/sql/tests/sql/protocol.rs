@@ -114,14 +114,15 @@ fn copy_streams_more_than_memory_holds() {
 fn the_catalog_and_row_ids_survive_a_restart() {
     let database = Database::new();
     block_on(database.engine.set_verifier(SUPERUSER, b"opaque")).unwrap();
-    database
-        .connect()
-        .run("CREATE TABLE t (a text DEFAULT 'x' CHECK (a <> '')); INSERT INTO t VALUES ('a')");
+    database.connect().run(
+        "CREATE TABLE t (a text DEFAULT 'x' CHECK (a <> '')); INSERT INTO t VALUES ('a'), ('b')",
+    );
     let database = database.reopen();
     assert_eq!(block_on(database.engine.verifier(SUPERUSER)).unwrap().unwrap(), b"opaque");
     let mut client = database.connect();
     assert_eq!(client.fail("INSERT INTO t VALUES ('')"), "23514");
-    assert_eq!(client.run("INSERT INTO t DEFAULT VALUES; TABLE t"), ["a", "x"]);
+    client.run("BEGIN; DELETE FROM t; INSERT INTO t VALUES ('undone'); ROLLBACK");
+    assert_eq!(client.run("INSERT INTO t DEFAULT VALUES; TABLE t"), ["a", "b", "x"]);
 }
 
 #[test]

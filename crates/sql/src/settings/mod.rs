@@ -263,6 +263,11 @@ fn definition(name: &str) -> Result<Option<&'static (&'static str, &'static str,
         (None, Some(("deadpan", rest))) if FOR_FLAT_TABLES.contains(&rest) => {
             Err(Error::unsupported("flat storage"))
         }
+        (None, None)
+            if include_str!("unsupported.txt").split_whitespace().any(|known| known == name) =>
+        {
+            Err(Error::unsupported(format!("the setting \"{name}\"")))
+        }
         (None, Some(("deadpan", _)) | None) => Err(unrecognized(name)),
         (None, Some(_)) => Ok(None),
     }
