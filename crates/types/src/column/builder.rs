@@ -1,8 +1,7 @@
 //! Building a column a value at a time.
 
-use std::iter::repeat_n;
-
 use super::vector::{Data, Vector};
+use crate::scalar::text::{padded, push_blanks};
 use crate::{Column, Type, Value, ValueRef};
 
 #[derive(Clone, Debug)]
@@ -56,16 +55,14 @@ impl ColumnBuilder {
     /// Pushes a string followed by blanks.
     #[inline]
     pub(crate) fn push_padded(&mut self, text: &str, blanks: usize) {
-        const BLANKS: &str = "                                                                ";
         match &mut self.state {
             _ if blanks == 0 => self.push(ValueRef::Text(text)),
             State::Many(Vector { data: Data::Text(values), .. }) => {
                 values.buffer.push_str(text);
-                values.buffer.extend(repeat_n(BLANKS, blanks / BLANKS.len()));
-                values.buffer.push_str(&BLANKS[..blanks % BLANKS.len()]);
+                push_blanks(&mut values.buffer, blanks);
                 values.seal();
             }
-            _ => self.push(ValueRef::Text(&(text.to_owned() + &" ".repeat(blanks)))),
+            _ => self.push(ValueRef::Text(&padded(text, blanks))),
         }
     }
 

@@ -6,7 +6,8 @@ use proptest::test_runner::TestRunner;
 use super::oracle::{Oracle, literal};
 use super::{Argument, all_overloads, cases_per_overload, evaluate, sql};
 use crate::function::registry::Parameter;
-use crate::{Type, is_aggregate, is_set_returning};
+use crate::row::{decode_batch, encode_batch};
+use crate::{Batch, Column, Type, is_aggregate, is_set_returning};
 
 /// An endless supply of strings that match a regular expression.
 fn matching(pattern: &str) -> impl Iterator<Item = &'static str> + use<> {
@@ -105,4 +106,59 @@ fn random_patterns_match_alike() {
         }
     }
     oracle.assert_agrees();
+}
+
+fn extremes(ty: Type) -> &'static str {
+    match ty {
+        Type::Int2 => "-32768|32767|0",
+        Type::Int4 => "-2147483648|2147483647|-1|0|1|12|294276|-4714|5874897",
+        Type::Int8 => "-9223372036854775808|9223372036854775807|-1",
+        Type::Float4 | Type::Float8 => "-?(0|1e-38|3e38|9\\.223372e(12|18)|inf)|NaN",
+        Type::Numeric => "-?(0e-16383|1e-16383|9e9999|1\\.0{99}1|1e38|2147483648|0\\.5|inf)",
+        Type::Date => "4714-11-24 BC|5874897-12-31|294276-12-31|294277-01-01",
+        Type::Time => "00:00|24:00",
+        Type::Timestamp | Type::Timestamptz => {
+            "(4714-11-24 00:00 BC|294276-12-31 23:59:59\\.999999) Z"
+        }
+        Type::Interval => "(-?2147483647 mons )?(-?2147483647 days )?-?(9223372036854775807|1) us",
+        Type::Json | Type::Jsonb => r#"\[\]|\{"é":\[1e999\]\}|"é"|null"#,
+        Type::Array(_) => r"\{\}|\[2147483646:2147483646\]=\{1\}|\[-2147483648:-2147483648\]=\{1\}",
+        Type::Bool => "t|f",
+        Type::Text => {
+            r#"([-+*?%$(){}\[\]\\^|".,: é_#019]|FM|th|YYYY|MS|TZH|DDD|99999999999|x|s){0,6}|week|epoch|julian|hour|UTC[-+]23"#
+        }
+        _ => "[01]{8}",
+    }
+}
+
+/// PostgreSQL is not asked here, since it overflows on many of these.
+#[test]
+fn extreme_arguments_give_an_error_or_a_value_that_can_be_stored() {
+    let context = Oracle::connect().context;
+    let mut supplies: Vec<_> = Type::all().map(|ty| (ty, matching(extremes(ty)))).collect();
+    for (name, overload) in all_overloads() {
+        for _ in 0..cases_per_overload() / 2 {
+            let argument = |parameter: &Parameter| {
+                let wanted = match *parameter {
+                    Parameter::Is(ty) => ty,
+                    Parameter::Array | Parameter::CompatibleArray => Type::Int4.array_of(),
+                    Parameter::Compatible => Type::Int4,
+                    _ => Type::Timestamptz,
+                };
+                (wanted, supplies.iter_mut().find(|(ty, _)| *ty == wanted).unwrap().1.next())
+            };
+            let row: Vec<_> = overload.parameters.iter().map(argument).collect();
+            let rows = vec![row; if is_aggregate(name) { 2 } else { 1 }];
+            if let Ok((ty, value)) = evaluate(name, &rows, &context) {
+                ty.to_text(value.as_ref(), &context);
+                let mut bytes = Vec::new();
+                encode_batch(
+                    &Batch::new(vec![Column::constant(ty, value.clone(), 1)], 1),
+                    &mut bytes,
+                );
+                let stored = decode_batch(&bytes).map(|batch| batch.column(0).value(0));
+                assert_eq!(stored, Ok(value), "{}", sql(name, &rows[0]));
+            }
+        }
+    }
 }

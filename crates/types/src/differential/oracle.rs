@@ -10,6 +10,8 @@ use crate::{Context, Environment, Result, SqlState, TimeZone, Type, ValueRef};
 /// A zone with daylight saving, so that every conversion shows its handling of offsets.
 const ZONE: &str = "America/New_York";
 
+const REFUSED: &str = SqlState::FEATURE_NOT_SUPPORTED.as_str();
+
 const OUTCOME: &str = "
     CREATE FUNCTION pg_temp.outcome(expression text) RETURNS text LANGUAGE plpgsql AS $$
     DECLARE result text;
@@ -71,14 +73,10 @@ impl Oracle {
         let (expressions, ours): (Vec<_>, Vec<_>) = self.cases.drain(..).unzip();
         let query = "SELECT pg_temp.outcome(e) FROM unnest($1::text[]) AS e";
         let rows = self.client.query(query, &[&expressions]).unwrap();
-        let refused = ours.iter().filter(|ours| *ours == SqlState::FEATURE_NOT_SUPPORTED.as_str());
-        println!("{} cases, {} refused as unsupported", ours.len(), refused.count());
         let outcomes =
             expressions.iter().zip(&ours).zip(rows.iter().map(|row| row.get::<_, &str>(0)));
         outcomes
-            .filter(|((_, ours), theirs)| {
-                ours != theirs && *ours != SqlState::FEATURE_NOT_SUPPORTED.as_str()
-            })
+            .filter(|((_, ours), theirs)| ours != theirs && *ours != REFUSED)
             .filter(|((expression, ours), theirs)| {
                 !super::departures::is_known(expression, ours, theirs)
             })
@@ -89,7 +87,10 @@ impl Oracle {
     }
 
     pub fn assert_agrees(mut self) {
-        assert!(!self.cases.is_empty());
+        let refused = self.cases.iter().filter(|(_, ours)| ours == REFUSED).count();
+        let total = self.cases.len();
+        println!("{total} cases, {refused} refused as unsupported");
+        assert!(refused * 20 < total, "refusing is no way to agree");
         let differences = self.differences();
         assert!(
             differences.is_empty(),

@@ -47,6 +47,11 @@ impl<'a> Call<'a> {
         self.arguments[argument].ty()
     }
 
+    /// A string argument, unless it is NULL or was left out.
+    pub fn text(&self, argument: usize, row: usize) -> Option<&'a str> {
+        self.arguments.get(argument)?.get(row).as_str()
+    }
+
     /// The session's zone, if values of this type are read in it.
     pub fn zone_for(&self, ty: Type) -> Option<&'a TimeZone> {
         (ty == Type::Timestamptz).then_some(&self.context.time_zone)

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::Write;
+use std::iter::repeat_n;
 
 use crate::{Error, Result};
 
@@ -28,6 +29,31 @@ pub fn check_size(bytes: usize) -> Result<()> {
         bail!(PROGRAM_LIMIT_EXCEEDED, "requested length too large: the limit is 128 MB");
     }
     Ok(())
+}
+
+/// Joins strings, and stops as soon as the result is too large.
+pub fn join<T: AsRef<str>>(parts: impl IntoIterator<Item = T>, separator: &str) -> Result<String> {
+    let mut joined = String::new();
+    for (index, part) in parts.into_iter().enumerate() {
+        joined.extend([if index > 0 { separator } else { "" }, part.as_ref()]);
+        check_size(joined.len())?;
+    }
+    Ok(joined)
+}
+
+/// A string followed by blanks.
+pub fn padded(text: &str, blanks: usize) -> String {
+    let mut padded = String::with_capacity(text.len() + blanks);
+    padded.push_str(text);
+    push_blanks(&mut padded, blanks);
+    padded
+}
+
+#[inline]
+pub fn push_blanks(text: &mut String, count: usize) {
+    const BLANKS: &str = "                                                                ";
+    text.extend(repeat_n(BLANKS, count / BLANKS.len()));
+    text.push_str(&BLANKS[..count % BLANKS.len()]);
 }
 
 /// C's `isspace`.

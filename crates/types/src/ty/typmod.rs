@@ -122,13 +122,15 @@ impl ColumnType {
         Ok(match value {
             Value::Text(ref string) => match self.fit(string, how)? {
                 (kept, 0) if kept.len() == string.len() => value,
-                (kept, padding) => (kept.to_owned() + &" ".repeat(padding)).into(),
+                (kept, padding) => text::padded(kept, padding).into(),
             },
             Value::Numeric(number) => {
                 let (precision, scale) = self.typmod.precision_and_scale();
                 number.fit(precision, scale)?.into()
             }
-            Value::Int(micros) => datetime::round_seconds(micros, self.typmod.0).into(),
+            Value::Int(micros) => {
+                datetime::check(self.ty, datetime::round_seconds(micros, self.typmod.0))?.into()
+            }
             Value::Interval(interval) => {
                 let (fields, digits) = self.typmod.interval();
                 interval.fit(fields, digits).into()

@@ -22,6 +22,9 @@ pub fn register(r: &mut Registry) {
         r.aggregate(&format!("bit_and({ty}) {ty}"), |ty| {
             grouped(ty, |s: &Bits, _, _| Ok((!s.clear).into()))
         });
+        r.aggregate(&format!("bit_xor({ty}) {ty}"), |ty| {
+            grouped(ty, |s: &Bits, _, _| Ok(s.odd.into()))
+        });
         r.aggregate(&format!("bit_or({ty}) {ty}"), |ty| {
             grouped(ty, |s: &Bits, _, _| Ok(s.set.into()))
         });
@@ -194,11 +197,12 @@ impl IntSum {
     }
 }
 
-/// The bits that some value has set, and those that some value has clear.
+/// The bits that some value has set, that some value has clear, and that an odd number have set.
 #[derive(Default)]
 struct Bits {
     set: i64,
     clear: i64,
+    odd: i64,
 }
 
 impl State for Bits {
@@ -207,6 +211,7 @@ impl State for Bits {
     fn add(&mut self, item: i64, _: Row) -> Result<()> {
         self.set |= item;
         self.clear |= !item;
+        self.odd ^= item;
         Ok(())
     }
 }

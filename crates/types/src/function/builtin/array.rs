@@ -7,7 +7,7 @@ use crate::function::Call;
 use crate::function::registry::Registry;
 use crate::key::{self, SortOrder};
 use crate::scalar::array::{Array, Dimension};
-use crate::scalar::text::check_size;
+use crate::scalar::text;
 use crate::{Column, Error, Result, Type, Value, ValueRef};
 
 pub fn register(r: &mut Registry) {
@@ -30,6 +30,18 @@ pub fn register(r: &mut Registry) {
         search(c, |array, is_match, _| {
             let found = flat(&array, "searching")?.iter().position(is_match);
             Ok(found.map(|at| array.dimensions[0].lower + at as i64).into())
+        })
+    })
+    .lenient();
+    r.scalar(&format!("array_positions({list}, {item}) _int4"), |c| {
+        search(c, |array, is_match, _| {
+            let positions = (array.dimensions.first().map_or(1, |dimension| dimension.lower)..)
+                .zip(flat(&array, "searching")?);
+            Ok(Array::collect(
+                Type::Int4,
+                positions.filter(|(_, element)| is_match(element)).map(|(at, _)| at),
+            )?
+            .into())
         })
     })
     .lenient();
@@ -171,36 +183,27 @@ fn look_up(c: &Call, outer: usize, all: bool) -> Result<Column> {
     })
 }
 
-fn optional_text<'a>(c: &Call<'a>, argument: usize, row: usize) -> Option<&'a str> {
-    c.arguments.get(argument)?.get(row).as_str()
-}
-
 fn join(c: &Call) -> Result<Column> {
     c.each(|row| {
-        let Some(separator) = optional_text(c, 1, row).filter(|_| !c.arguments[0].is_null(row))
-        else {
+        let Some(separator) = c.text(1, row).filter(|_| !c.arguments[0].is_null(row)) else {
             return Ok(None);
         };
         let text = |element: Value| match element.as_ref() {
-            ValueRef::Null => optional_text(c, 2, row).map(str::to_owned),
+            ValueRef::Null => c.text(2, row).map(str::to_owned),
             element => Some(c.ty(0).base().to_text(element, c.context)),
         };
-        let mut parts = array(c, 0, row).elements.into_iter().filter_map(text);
-        let first = parts.next().unwrap_or_default();
-        parts
-            .try_fold(first, |all, part| check_size(all.len()).map(|()| all + separator + &part))
-            .map(Some)
+        text::join(array(c, 0, row).elements.into_iter().filter_map(text), separator).map(Some)
     })
 }
 
 fn split_string(c: &Call) -> Result<Column> {
     c.each(|row| {
-        let Some(text) = optional_text(c, 0, row) else { return Ok(None) };
-        let parts: &mut dyn Iterator<Item = &str> = match optional_text(c, 1, row) {
+        let Some(text) = c.text(0, row) else { return Ok(None) };
+        let parts: &mut dyn Iterator<Item = &str> = match c.text(1, row) {
             Some(delimiter) if !text.is_empty() => &mut split(text, delimiter),
             _ => &mut text.split_inclusive(|_| true),
         };
-        let null = optional_text(c, 2, row);
+        let null = c.text(2, row);
         Array::collect(Type::Text, parts.map(|part| Some(part).filter(|&part| Some(part) != null)))
             .map(Some)
     })

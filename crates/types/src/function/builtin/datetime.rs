@@ -13,6 +13,12 @@ pub fn register(r: &mut Registry) {
     timestamps(r);
     intervals(r);
     constructors(r);
+    for ty in ["time", "timestamp", "timestamptz"] {
+        r.scalar(&format!("overlaps({ty}, {ty}, {ty}, {ty}) bool"), overlaps).lenient();
+        for (first, second) in [(ty, "interval"), ("interval", ty), ("interval", "interval")] {
+            r.refuse(&format!("overlaps({ty}, {first}, {ty}, {second}) bool"));
+        }
+    }
     for ty in ["date", "time", "timestamp", "timestamptz", "interval"] {
         r.scalar(&format!("extract(text, {ty}) numeric"), |c| {
             c.map2(|unit, value| extract(c, unit, c.ty(1), value))
@@ -105,6 +111,7 @@ fn timestamps(r: &mut Registry) {
             c.map1(|start| Interval::age(now - now.rem_euclid(DAY), local(c, start)?))
         })
         .stable();
+        r.scalar(&format!("date_bin(interval, {ty}, {ty}) {ty}"), |c| c.map3(bin));
         r.scalar(&format!("date_trunc(text, {ty}) {ty}"), |c| {
             c.map2(|unit, at| {
                 Unit::with(unit, c.result, |unit| unit.truncate(at, c.zone_for(c.result)))?
@@ -121,6 +128,40 @@ fn timestamps(r: &mut Registry) {
         r.scalar(&format!("timezone({zone}, timestamptz) timestamp"), at_time_zone);
         r.scalar(&format!("timezone({zone}, timestamp) timestamptz"), at_time_zone);
     }
+}
+
+/// The start of the stretch that holds a timestamp, when stretches of one length run from `origin`.
+fn bin(stride: Interval, at: i64, origin: i64) -> Result<i64> {
+    if is_infinite(Type::Timestamp, at) {
+        return Ok(at);
+    }
+    let origin = finite(Type::Timestamp, Some(origin))?;
+    if stride.months != 0 {
+        return Err(Error::unsupported("a stride of months or years"));
+    }
+    let stride = i64::try_from(stride.span()).ok().filter(|&stride| stride > 0);
+    let stride = stride.ok_or_else(|| {
+        error!(DATETIME_FIELD_OVERFLOW, "the stride must be positive, and in range")
+    })?;
+    adjust(at, |at| at.checked_sub(at.checked_sub(origin)?.rem_euclid(stride)))
+}
+
+/// `(a, b) OVERLAPS (c, d)`: whether one period starts within the other, or both start together.
+fn overlaps(c: &Call) -> Result<Column> {
+    c.each(|row| {
+        let [a, b, x, y] = [0, 1, 2, 3].map(|index| c.arguments[index].get(row).as_int());
+        // A period with one NULL end starts at its other.
+        let period = |a: Option<i64>, b: Option<i64>| match a.zip(b) {
+            Some((a, b)) => Some((a.min(b), Some(a.max(b)))),
+            None => a.or(b).map(|start| (start, None)),
+        };
+        let (Some(one), Some(other)) = (period(a, b), period(x, y)) else { return Ok(None) };
+        let (earlier, later) = (one.min(other), one.max(other));
+        Ok(match earlier.1 {
+            Some(end) if later.0 < end && later.0 != earlier.0 => Some(true),
+            end => end.and(later.1).map(|_| later.0 == earlier.0),
+        })
+    })
 }
 
 /// The reading on the session's clocks of a finite timestamp of the first argument's type.

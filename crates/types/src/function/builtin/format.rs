@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::string::pad;
 use crate::function::Call;
 use crate::function::registry::Registry;
-use crate::scalar::text::{check_size, split_while};
+use crate::scalar::text::{self, check_size, split_while};
 use crate::{Column, Error, Result};
 
 /// The keywords of PostgreSQL's grammar that cannot be used as every kind of name.
@@ -26,9 +26,7 @@ const KEYWORDS: &str = "all analyse analyze and any array as asc asymmetric auth
 pub fn register(r: &mut Registry) {
     r.scalar("concat(any...) text", |c| c.each(|row| join(c, row, 0, ""))).stable().lenient();
     r.scalar("concat_ws(text, any...) text", |c| {
-        c.each(|row| {
-            c.arguments[0].get(row).as_str().map(|separator| join(c, row, 1, separator)).transpose()
-        })
+        c.each(|row| c.text(0, row).map(|separator| join(c, row, 1, separator)).transpose())
     })
     .stable()
     .lenient();
@@ -41,8 +39,17 @@ pub fn register(r: &mut Registry) {
     }
     r.scalar("num_nulls(any...) int4", |c| count_arguments(c, true)).lenient();
     r.scalar("num_nonnulls(any...) int4", |c| count_arguments(c, false)).lenient();
+    r.scalar("pg_size_pretty(int8) text", |c| c.map1(|bytes: i64| Ok(pretty_size(bytes.into()))));
+    r.refuse("pg_size_pretty(numeric) text");
     r.scalar("to_hex(int4) text", |c| c.map1(|n: i64| Ok(format!("{:x}", n as i32))));
     r.scalar("to_hex(int8) text", |c| c.map1(|n: i64| Ok(format!("{n:x}"))));
+}
+
+/// Uses the smallest unit in which the size rounds to less than 10,240.
+fn pretty_size(bytes: i128) -> String {
+    let rounded = |power: usize| (2 * bytes / (1 << (10 * power)) + bytes.signum()) / 2;
+    let power = (0..5).find(|&power| rounded(power).abs() < 10_240).unwrap_or(5);
+    format!("{} {}", rounded(power), ["bytes", "kB", "MB", "GB", "TB", "PB"][power])
 }
 
 fn count_arguments(c: &Call, null: bool) -> Result<Column> {
@@ -54,9 +61,7 @@ fn text_of(c: &Call, column: &Column, row: usize) -> Option<String> {
 }
 
 fn join(c: &Call, row: usize, skip: usize, separator: &str) -> Result<String> {
-    let mut parts = c.arguments[skip..].iter().filter_map(|column| text_of(c, column, row));
-    let first = parts.next().unwrap_or_default();
-    parts.try_fold(first, |all, part| check_size(all.len()).map(|()| all + separator + &part))
+    text::join(c.arguments[skip..].iter().filter_map(|column| text_of(c, column, row)), separator)
 }
 
 /// A name as SQL must spell it: in quotes, unless it reads the same without them.
@@ -82,9 +87,7 @@ fn quote_value(c: &Call) -> Result<Column> {
 }
 
 fn format(c: &Call) -> Result<Column> {
-    c.each(|row| {
-        c.arguments[0].get(row).as_str().map(|template| fill(c, row, template)).transpose()
-    })
+    c.each(|row| c.text(0, row).map(|template| fill(c, row, template)).transpose())
 }
 
 /// Expands each `%[position$][-][width]type` of a template.

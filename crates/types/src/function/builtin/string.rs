@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::function::Call;
 use crate::function::registry::Registry;
-use crate::scalar::text::{char_offset, check_size, unpad};
+use crate::scalar::text::{char_offset, check_size, join, unpad};
 use crate::{Column, Result, Type, ValueRef};
 
 pub fn register(r: &mut Registry) {
@@ -71,7 +71,7 @@ pub fn register(r: &mut Registry) {
     r.scalar("repeat(text, int4) text", |c| {
         c.map2(|s, times: i64| repeat(s, times.max(0) as usize))
     });
-    r.scalar("replace(text, text, text) text", |c| c.map3(replace));
+    r.scalar("replace(text, text, text) text", |c| c.map3(|s, from, to| join(split(s, from), to)));
     r.scalar("translate(text, text, text) text", |c| {
         c.map3(|s, from, to| Ok(translate(s, from, to)))
     });
@@ -163,12 +163,6 @@ pub fn pad(text: &str, width: i64, fill: &str, left: bool) -> Result<String> {
         each => repeat(fill, (missing / each) as usize)? + cut(fill, missing % each, false).0,
     };
     Ok(if left { padding + kept } else { [kept, &padding].concat() })
-}
-
-fn replace(text: &str, from: &str, to: &str) -> Result<String> {
-    let mut parts = split(text, from);
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.try_fold(first, |result, part| check_size(result.len()).map(|()| result + to + part))
 }
 
 fn translate(text: &str, from: &str, to: &str) -> String {

@@ -6,6 +6,8 @@ use crate::scalar::numeric::Rounding;
 use crate::scalar::text::split_sign;
 use crate::{Error, Interval, Numeric, Result};
 
+const MAX_PLACES: usize = 1000;
+
 pub fn register(r: &mut Registry) {
     for ty in ["timestamp", "timestamptz"] {
         r.scalar(&format!("to_char({ty}, text) text"), |c| {
@@ -84,7 +86,8 @@ impl Picture<'_> {
         let (whole, fraction) =
             digits.split_once('.').map_or((&*digits, None), |(w, f)| (w, Some(f)));
         let is_digit = |c| c == '9' || c == '0';
-        let is_known = whole.ends_with(is_digit)
+        let is_known = digits.len() <= MAX_PLACES
+            && whole.ends_with(is_digit)
             && whole.chars().all(|c| is_digit(c) || c == ',')
             && fraction
                 .is_none_or(|fraction| !fraction.is_empty() && fraction.chars().all(is_digit));

@@ -198,7 +198,7 @@ impl Unit {
             Century => period(100, 1),
             Millennium => period(1000, 1),
             // Within a day, the offset from UTC stays what it was.
-            _ => return Some(Ok(timestamp - time % self.micros()?)),
+            _ => return Some(finite(Type::Timestamp, Some(timestamp - time % self.micros()?))),
         };
         let start =
             start.at(0).and_then(|local| zone.map_or(Some(local), |zone| zone.to_utc(local)));

@@ -76,7 +76,7 @@ fn set(arguments: &[Value], compute: fn(&str, &Regex) -> Result<Vec<Value>>) -> 
 }
 
 fn string<'a>(c: &Call<'a>, argument: usize, row: usize) -> &'a str {
-    c.arguments.get(argument).and_then(|column| column.get(row).as_str()).unwrap_or("")
+    c.text(argument, row).unwrap_or("")
 }
 
 fn test(c: &Call, flags: &str, wanted: bool) -> Result<Column> {

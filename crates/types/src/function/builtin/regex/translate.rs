@@ -131,7 +131,10 @@ impl Translation {
     }
 
     fn skip_blanks(&self, chars: &mut Chars) {
-        while self.flags.expanded && !self.flags.literal {
+        if !self.flags.expanded || self.flags.literal {
+            return;
+        }
+        loop {
             *chars = chars.as_str().trim_start_matches(is_space).chars();
             if !eat(chars, "#") {
                 break;
