@@ -1,10 +1,12 @@
 //! The `deadpan` command.
 
+mod control;
 mod options;
 mod password;
 mod serve;
 mod sql;
 mod units;
+mod verify;
 
 use std::{io, process::ExitCode};
 
@@ -21,6 +23,8 @@ enum Command {
     Serve(serve::Args),
     /// Run SQL with no server; an interactive shell if given neither -c nor -f
     Sql(sql::Args),
+    /// Read and authenticate the whole store, through the server if one is running
+    Verify(options::DatabaseOptions),
     /// Run a benchmark on temporary databases
     #[command(subcommand)]
     Bench(deadpan_bench::Benchmark),
@@ -41,6 +45,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Sql(args) => {
             return sql::run(args, matches.subcommand().map_or(&matches, |(_, matches)| matches));
         }
+        Command::Verify(options) => verify::run(options)?,
         Command::Bench(benchmark) => benchmark.run()?,
     }
     Ok(ExitCode::SUCCESS)

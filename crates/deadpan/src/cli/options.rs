@@ -16,7 +16,7 @@ use crate::{
 pub struct DatabaseOptions {
     /// Trusted and small: holds the key and the freshness anchor
     #[arg(long, env = "DEADPAN_STATE", value_name = "DIR", default_value = "deadpan-state")]
-    state: PathBuf,
+    pub state: PathBuf,
     /// The master key, made on first use [default: `key` in the state folder]
     #[arg(long, env = "DEADPAN_KEY", value_name = "FILE")]
     key: Option<PathBuf>,
@@ -75,6 +75,15 @@ impl DatabaseOptions {
             capacity: capacity.unwrap_or(0),
         })
         .map_err(fatal)
+    }
+
+    pub fn open_existing(self) -> Result<Database> {
+        ensure!(
+            self.state.join("anchor").try_exists()?,
+            "there is no database with the state folder {}: give the right one with --state",
+            self.state.display()
+        );
+        self.open()
     }
 
     fn refuse_unsupported(&self) -> Result<()> {

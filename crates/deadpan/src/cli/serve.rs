@@ -17,7 +17,7 @@ use deadpan_types::error;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    fatal,
+    control, fatal,
     options::DatabaseOptions,
     password,
     units::{format_size, parse_duration},
@@ -67,12 +67,17 @@ pub fn run(args: Args) -> Result<()> {
     // Caught from here on, so that a signal during recovery also ends in a clean stop.
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let state = args.database.state.clone();
     let database = args.database.open()?;
+    let engine = database.engine().clone();
+    let control = control::Socket::bind(&state, engine.kv().clone()).inspect_err(|error| {
+        tracing::warn!("`deadpan verify` will not reach this server: {error}")
+    });
+    let (socket, jobs) = control.map(|(socket, jobs)| (socket, runtime.spawn(jobs))).ok().unzip();
     let server = Server::bind(config)?;
     settle_password(&database, given_password, args.reset_password)?;
     announce(&database, server.address())?;
 
-    let engine = database.engine();
     let reason = runtime.block_on(server.run(engine.clone(), async {
         tokio::select! {
             biased;
@@ -82,8 +87,14 @@ pub fn run(args: Args) -> Result<()> {
         }
         error!(ADMIN_SHUTDOWN, "terminating connection due to administrator command")
     }));
-    if reason.code == SqlState::ADMIN_SHUTDOWN { database.close() } else { Err(reason) }
-        .map_err(fatal)
+    // Before the database is closed, or it might be the next server's socket that is removed.
+    drop(socket);
+    let outcome =
+        if reason.code == SqlState::ADMIN_SHUTDOWN { database.close() } else { Err(reason) };
+    if let Some(jobs) = jobs {
+        runtime.block_on(jobs)?;
+    }
+    outcome.map_err(fatal)
 }
 
 fn settle_password(database: &Database, given: Option<String>, reset: bool) -> Result<()> {

@@ -3,6 +3,7 @@
 mod bench;
 mod clients;
 mod crash;
+mod isolation;
 mod library;
 mod login;
 mod protocol;

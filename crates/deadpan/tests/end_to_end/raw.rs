@@ -130,7 +130,7 @@ impl Raw {
         (self.socket.read(&mut byte).unwrap() == 1).then_some(byte[0])
     }
 
-    fn receive(&mut self) -> Option<(u8, Vec<u8>)> {
+    pub fn receive(&mut self) -> Option<(u8, Vec<u8>)> {
         let (kind, mut length) = (self.byte()?, [0; 4]);
         self.socket.read_exact(&mut length).unwrap();
         let mut body = vec![0; u32::from_be_bytes(length) as usize - 4];
@@ -155,7 +155,7 @@ impl Raw {
 }
 
 /// Leaves out what Deadpan need not match: the wording of errors, and where columns came from.
-fn summary(kind: u8, body: &[u8]) -> String {
+pub fn summary(kind: u8, body: &[u8]) -> String {
     let content = match kind {
         b'E' | b'N' => {
             let fields = body

@@ -2,8 +2,9 @@
 
 use std::{
     fs,
-    os::unix::fs::FileExt,
+    os::unix::fs::{FileExt, MetadataExt},
     path::{Path, PathBuf},
+    process::Command,
     thread,
     time::Duration,
 };
@@ -31,7 +32,7 @@ fn assert_whole(files: &Installation) {
 }
 
 fn contents(directory: &Path) -> Vec<(PathBuf, Vec<u8>)> {
-    // A running server may delete a file after it is listed.
+    // A running server has a socket there, and may delete a file after it is listed.
     files_under(directory)
         .unwrap()
         .into_iter()
@@ -126,6 +127,16 @@ fn flip_a_bit_in_every_block(bytes: &mut [u8]) {
     bytes.iter_mut().step_by(512).for_each(|byte| *byte ^= 1);
 }
 
+fn damage_in_place(files: &Installation) {
+    for (path, mut bytes) in contents(&files.store()) {
+        flip_a_bit_in_every_block(&mut bytes);
+        let _ = fs::File::options()
+            .write(true)
+            .open(path)
+            .and_then(|file| file.write_all_at(&bytes, 0));
+    }
+}
+
 #[test]
 fn a_damaged_or_stale_store_is_refused_until_it_is_put_back() {
     let files = filled();
@@ -155,13 +166,7 @@ fn damage_under_a_running_server_stops_it() {
     let (mut client, bystander) = (connect(&server.url), crate::raw::Raw::log_in(&server.url));
     let mut outcome = Ok(());
     eventually("the server notices", || {
-        for (path, mut bytes) in contents(&files.store()) {
-            flip_a_bit_in_every_block(&mut bytes);
-            let _ = fs::File::options()
-                .write(true)
-                .open(path)
-                .and_then(|file| file.write_all_at(&bytes, 0));
-        }
+        damage_in_place(&files);
         outcome = client
             .batch_execute("UPDATE oncology_visits SET diagnosis_code = diagnosis_code || '.'");
         outcome.is_err()
@@ -170,4 +175,74 @@ fn damage_under_a_running_server_stops_it() {
     let (status, log) = server.wait().unwrap();
     assert_eq!(status.code(), Some(1));
     assert_mentions(log, "XX001");
+}
+
+#[test]
+fn verify_needs_a_database_and_creates_none() {
+    let files = installation();
+    assert_mentions(files.command("verify").fails(), "there is no database");
+    assert_eq!(fs::read_dir(files.directory()).unwrap().count(), 0);
+}
+
+#[test]
+fn verify_works_with_a_server_without_one_and_after_a_kill() {
+    let files = installation();
+    let state = files.directory().join("longer than a socket's path may be ".repeat(4));
+    let server =
+        files.start(files.command("serve").args(SMALL).arg("--state").arg(&state)).unwrap();
+    connect(&server.url).batch_execute(FILL).unwrap();
+    assert_eq!(state.join("control").metadata().unwrap().mode() & 0o777, 0o600);
+    let verify = || {
+        let mut command = files.command("verify");
+        command.args(SMALL).arg("--state").arg(&state).current_dir(files.directory());
+        command
+    };
+    assert_mentions(verify().env_remove("DEADPAN_STORE").succeeds(), "The store is whole");
+    drop(server);
+    assert_mentions(verify().succeeds(), "The store is whole");
+}
+
+#[test]
+fn verify_reports_damage_with_a_server_and_without() {
+    let files = filled();
+    let server = files.serve(&SMALL).unwrap();
+    damage_in_place(&files);
+    assert_mentions(files.command("verify").args(SMALL).fails(), "XX001");
+    assert_eq!(server.wait().unwrap().0.code(), Some(1));
+    assert_mentions(files.command("verify").args(SMALL).fails(), "XX001");
+}
+
+/// A limit on the size of files stands in for a full disk, which would take privileges to make.
+#[test]
+fn a_store_that_cannot_grow_stops_the_server_and_loses_nothing() {
+    let files = filled();
+    let largest = contents(&files.store()).iter().map(|(_, bytes)| bytes.len()).max().unwrap();
+    let serve = files.command("serve");
+    let mut limited = Command::new("sh");
+    limited.args([
+        "-c",
+        r#"trap '' XFSZ; ulimit -f "$1"; shift; exec "$@""#,
+        "sh",
+        &largest.div_ceil(512).to_string(),
+    ]);
+    limited.arg(serve.get_program()).args(serve.get_args()).args(SMALL).env_clear();
+    limited.envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let server = files.start(&mut limited).unwrap();
+
+    let mut client = connect(&server.url);
+    client.batch_execute("CREATE TABLE scans (image text)").unwrap();
+    let insert = "INSERT INTO scans SELECT repeat('x', 10000) FROM generate_series(1, 50)";
+    let acknowledged = (0..1000).take_while(|_| client.batch_execute(insert).is_ok()).count();
+    assert!(acknowledged < 1000, "the store never reached the limit");
+    let (status, log) = server.wait().unwrap();
+    assert_eq!(status.code(), Some(1));
+    assert_mentions(log, "File too large");
+
+    assert_whole(&files);
+    // The insert that failed may have been committed, but only whole.
+    let sql = format!("SELECT count(*) - 50 * {acknowledged} IN (0, 50) AS kept FROM scans");
+    assert_eq!(
+        files.command("sql").args(SMALL).args(["--csv", "-c", &sql]).succeeds(),
+        "kept\nt\n"
+    );
 }

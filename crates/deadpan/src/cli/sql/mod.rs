@@ -181,6 +181,6 @@ impl Shell {
         if self.timing {
             eprintln!("Time: {:.3} ms", start.elapsed().as_secs_f64() * 1e3);
         }
-        outcome.map_err(|error| anyhow!(printer::describe(&error, sql)))
+        outcome.map_err(|error| anyhow!(printer::describe(&error)))
     }
 }

@@ -114,29 +114,9 @@ impl Handler for Printer<'_> {
     }
 }
 
-/// The error with its SQLSTATE, the place in `sql` that it points to, and its advice.
-pub fn describe(error: &Error, sql: &str) -> String {
-    /// How much of a long line is shown on each side of the place.
-    const MARGIN: usize = 60;
-
+/// The error with its SQLSTATE and its advice.
+pub fn describe(error: &Error) -> String {
     let mut text = format!("ERROR:  {}: {error}", error.code);
-    if let Some(position) = error.position {
-        let offset = sql
-            .char_indices()
-            .nth(position.saturating_sub(1) as usize)
-            .map_or(sql.len(), |(offset, _)| offset);
-        let (before, after) = sql.split_at(offset);
-        let start =
-            before.rfind('\n').map_or(0, |newline| newline + 1).max(offset.saturating_sub(MARGIN));
-        let lead = format!(
-            "LINE {}: {}",
-            before.split('\n').count(),
-            &before[before.ceil_char_boundary(start)..]
-        );
-        let rest = after[..after.floor_char_boundary(MARGIN)].lines().next().unwrap_or("");
-        text +=
-            &format!("\n{lead}{rest}\n{}^", " ".repeat(lead.chars().count())).replace('\t', " ");
-    }
     for (label, extra) in
         [("DETAIL", &error.detail), ("HINT", &error.hint), ("CONTEXT", &error.context)]
     {
