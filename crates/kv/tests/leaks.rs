@@ -80,7 +80,11 @@ async fn client(kv: &Kv, workload: Workload, seed: u64) -> Result<()> {
                 while !cursor.next(1024).await?.is_empty() {}
             }
             AbortedLoads => {
-                txn.write(txn.create_tree(None)?, puts(0..2000)).await?;
+                let tree = txn.create_tree(None)?;
+                for first in [0, 2000] {
+                    txn.write(tree, puts(first..first + 2000)).await?;
+                }
+                txn.rollback().await?;
                 continue;
             }
         }
