@@ -81,10 +81,10 @@ async fn client(kv: &Kv, workload: Workload, seed: u64) -> Result<()> {
             }
             AbortedLoads => {
                 let tree = txn.create_tree(None)?;
-                for first in [0, 2000] {
-                    txn.write(tree, puts(first..first + 2000)).await?;
+                txn.write(tree, puts(0..2000)).await?;
+                for _tick in 0..100 {
+                    futures_lite::future::yield_now().await;
                 }
-                txn.rollback().await?;
                 continue;
             }
         }
