@@ -39,6 +39,8 @@ pub enum Error {
     Corrupt(String),
     #[error("{0}")]
     Io(String),
+    #[error("{0}")]
+    Internal(String),
     #[error("the database is shut down")]
     Closed,
     /// The database cannot be opened as asked.
@@ -51,7 +53,8 @@ impl From<Storage> for Error {
         match error {
             Storage::Corrupt(_) => Error::Corrupt(error.to_string()),
             Storage::DiskFull(_) => Error::DiskFull(error.to_string()),
-            Storage::Io(_) | Storage::Internal(_) => Error::Io(error.to_string()),
+            Storage::Io(message) => Error::Io(message),
+            Storage::Internal(_) => Error::Internal(error.to_string()),
             Storage::Setup(message) => Error::Setup(message),
             Storage::Closed => Error::Closed,
         }

@@ -83,11 +83,11 @@ pub struct Span {
 pub trait Buckets {
     fn create(&mut self, bucket: BucketId, kind: BucketKind, slots: u32) -> Result<()>;
 
-    /// Writes the bucket's next slots, leaving `slots` scrambled.
-    fn append(&mut self, bucket: BucketId, slots: &mut [Slot]) -> Result<()>;
+    /// Writes the bucket's next slots.
+    fn append(&mut self, bucket: BucketId, slots: &[&Slot]) -> Result<()>;
 
-    /// Reads in one round trip: each list of spans, end to end, into its buffer.
-    fn fetch(&mut self, groups: &mut [(&[Span], &mut [Slot])]) -> Result<()>;
+    /// Reads the spans in one round trip, end to end.
+    fn fetch(&mut self, spans: &[Span], into: &mut [Slot]) -> Result<()>;
 
     /// The bucket will not be read again, except by recovery.
     fn retire(&mut self, bucket: BucketId);
@@ -101,13 +101,16 @@ pub struct Snapshot {
     pub page_room: u32,
 }
 
-/// Each tick is [`Scheme::plan`], then [`Scheme::exchange`], then [`Scheme::evict`].
+/// Each tick is [`Scheme::plan`], [`Scheme::share`], [`Scheme::exchange`] and [`Scheme::evict`].
 pub trait Scheme: Send {
     /// Chooses the tick's reads, which must be logged before they are sent.
     fn plan(&mut self, accesses: &[Access<'_>], coins: &Seed, goal: Goal) -> Result<&[Span]>;
 
-    /// Makes the planned reads and the tick's share of eviction. Gives `found` the index of each
-    /// real access and what its page held before; a page never written holds zeros.
+    /// Does the tick's share of eviction. It reveals nothing, so it need not wait for the log.
+    fn share(&mut self, buckets: &mut dyn Buckets) -> Result<()>;
+
+    /// Makes the planned reads. Gives `found` the index of each real access and what its page held
+    /// before; a page never written holds zeros.
     fn exchange(
         &mut self,
         accesses: &[Access<'_>],

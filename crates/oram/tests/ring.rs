@@ -13,7 +13,6 @@ use rand_chacha::ChaCha8Rng;
 #[derive(Default)]
 struct Plain {
     buckets: HashMap<BucketId, (u32, Vec<Slot>)>,
-    whole_reads: u64,
 }
 
 impl Buckets for Plain {
@@ -22,22 +21,17 @@ impl Buckets for Plain {
         Ok(())
     }
 
-    fn append(&mut self, bucket: BucketId, slots: &mut [Slot]) -> Result<()> {
-        self.buckets.get_mut(&bucket).unwrap().1.extend_from_slice(slots);
+    fn append(&mut self, bucket: BucketId, slots: &[&Slot]) -> Result<()> {
+        self.buckets.get_mut(&bucket).unwrap().1.extend(slots.iter().copied());
         Ok(())
     }
 
-    fn fetch(&mut self, groups: &mut [(&[Span], &mut [Slot])]) -> Result<()> {
-        if let [(path_reads, _), _] = groups {
-            self.whole_reads += path_reads.iter().filter(|span| span.count > 1).count() as u64;
-        }
-        for (spans, into) in groups {
-            for span in *spans {
-                let (size, slots) = &self.buckets[&span.bucket];
-                assert_eq!(*size as usize, slots.len());
-                let into = into.split_off_mut(..span.count as usize).unwrap();
-                into.copy_from_slice(&slots[span.first as usize..][..span.count as usize]);
-            }
+    fn fetch(&mut self, spans: &[Span], mut into: &mut [Slot]) -> Result<()> {
+        for span in spans {
+            let (size, slots) = &self.buckets[&span.bucket];
+            assert_eq!(*size as usize, slots.len());
+            let into = into.split_off_mut(..span.count as usize).unwrap();
+            into.copy_from_slice(&slots[span.first as usize..][..span.count as usize]);
         }
         Ok(())
     }
@@ -54,6 +48,7 @@ struct Checked {
     rng: ChaCha8Rng,
     /// The fullest that the top has been, as a share of its bound.
     fullest: f64,
+    whole_reads: usize,
 }
 
 fn page(stamp: u64) -> PageBytes {
@@ -67,7 +62,7 @@ impl Checked {
         let mut store = Plain::default();
         let ring = Ring::create(goal, &mut store).unwrap();
         let rng = ChaCha8Rng::seed_from_u64(1);
-        Checked { ring, store, model: HashMap::new(), rng, fullest: 0.0 }
+        Checked { ring, store, model: HashMap::new(), rng, fullest: 0.0, whole_reads: 0 }
     }
 
     fn tick(&mut self, ids: &[u32], goal: Goal) {
@@ -80,7 +75,9 @@ impl Checked {
         });
         let accesses: Vec<_> = real.chain([Access::Dummy]).collect();
 
-        self.ring.plan(&accesses, &self.rng.random(), goal).unwrap();
+        let reads = self.ring.plan(&accesses, &self.rng.random(), goal).unwrap();
+        self.whole_reads += reads.iter().filter(|span| span.count > 1).count();
+        self.ring.share(&mut self.store).unwrap();
         let mut answered = 0;
         let mut found = |index: usize, old: &PageBytes| {
             let expected = self.model.entry(ids[index]).or_default();
@@ -141,5 +138,5 @@ fn an_exhausted_bucket_is_fetched_whole() {
         let ids: Vec<_> = (0..1500).map(|_| oram.rng.random_range(0..4096)).collect();
         oram.tick(&ids, goal);
     }
-    assert!(oram.store.whole_reads > 50);
+    assert!(oram.whole_reads > 50);
 }

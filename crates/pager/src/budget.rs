@@ -60,9 +60,9 @@ impl Budget {
         })
     }
 
-    /// The ORAM gets about half of the memory, and more only when even its smallest top needs that.
+    /// A larger top saves more than a larger cache would, so the ORAM may have most of the memory.
     pub fn goal(&self, capacity: u32) -> Goal {
-        Goal { capacity, batch: self.batch, memory: self.memory * 9 / 16 }
+        Goal { capacity, batch: self.batch, memory: self.memory * 11 / 16 }
     }
 
     pub fn shares(&self, capacity: u32) -> Shares {

@@ -14,6 +14,8 @@ use deadpan_store::{Error, Result};
 
 use crate::{Gear, Gearbox, Pager, Ticker};
 
+/// So that a tick that is a little late does not cost a whole tick more.
+const GRID_POINTS_PER_TICK: u32 = 4;
 /// About a gigabyte a second, in a third of the thread's time.
 const VERIFIED_SLOTS_PER_MS: u32 = 1024;
 
@@ -49,6 +51,7 @@ impl Drop for Driver {
 
 fn drive(mut ticker: Ticker) -> Result<()> {
     claim_punctuality();
+    ticker.overlap_syncs()?;
     let mut gearbox = Gearbox::new(ticker.pace());
     let origin = Instant::now();
     let mut start = origin;
@@ -66,8 +69,9 @@ fn drive(mut ticker: Ticker) -> Result<()> {
             }
         })?;
         ticker.verify(VERIFIED_SLOTS_PER_MS * gear.tick.as_millis().max(1) as u32)?;
-        let missed = start.elapsed().as_nanos() / gear.tick.as_nanos();
-        start += gear.tick * (missed as u32).saturating_add(1);
+        let step = gear.tick / GRID_POINTS_PER_TICK;
+        let steps = start.elapsed().as_nanos().div_ceil(step.as_nanos());
+        start += gear.tick.max(step * steps.try_into().unwrap_or(u32::MAX));
         gearbox.after_tick(start - origin, load);
     }
     ticker.close()
@@ -75,7 +79,7 @@ fn drive(mut ticker: Ticker) -> Result<()> {
 
 /// Long enough to wake up and plan a tick in which every access is real.
 fn lead(gear: Gear) -> Duration {
-    Duration::from_micros(50) + Duration::from_nanos(700) * gear.batch
+    Duration::from_micros(40 + u64::from(gear.batch))
 }
 
 /// Asks the kernel to run this thread before busy clients, which would otherwise show through as

@@ -15,14 +15,17 @@ const WINDOW: Duration = Duration::from_millis(250);
 /// and the anchor can be synced, until the accesses themselves take longer than that.
 const LADDER: [Gear; 8] = [
     Gear::micros(10_000, 4),
-    Gear::micros(1000, 4),
-    Gear::micros(1000, 12),
-    Gear::micros(1000, 20),
-    Gear::micros(1000, 32),
-    Gear::micros(1500, 64),
-    Gear::micros(2000, 128),
-    Gear::micros(2500, 256),
+    Gear::micros(700, 4),
+    Gear::micros(700, 10),
+    Gear::micros(700, 18),
+    Gear::micros(700, 32),
+    Gear::micros(1000, 64),
+    Gear::micros(1800, 128),
+    Gear::micros(3200, 256),
 ];
+/// This gear keeps a core busy. Those above it only help when syncs are slow, and every statement
+/// would wait longer in them, so they are for when ticks run late.
+const FULL_SPEED: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pace {
@@ -90,7 +93,7 @@ struct Window {
     ticks: u64,
     active: bool,
     busy_ticks: u64,
-    full_ticks: u64,
+
     carried: u64,
     waiting: u64,
 }
@@ -132,7 +135,7 @@ impl Gearbox {
         window.ticks += 1;
         window.active |= load.active;
         window.busy_ticks += u64::from(load.carried > 0);
-        window.full_ticks += u64::from(load.waiting > 0);
+
         window.carried += load.carried;
         window.waiting += load.waiting;
         if now - window.start < WINDOW || window.ticks < LADDER[rung].ticks_per_window() / 2 {
@@ -165,21 +168,24 @@ impl Gearbox {
 
 impl Window {
     fn rung_to_rise_to(&self, rung: usize) -> Option<usize> {
-        let top = LADDER.len() - 1;
-        // A serial client never leaves work waiting, yet it needs shorter ticks.
-        let pressed = if rung == 0 { self.busy_ticks } else { self.full_ticks };
-        (rung < top && pressed * 2 > self.ticks).then(|| {
-            let backlog = self.waiting / self.ticks;
-            let clears = |higher: &usize| u64::from(LADDER[*higher].batch) * 3 >= backlog;
-            (rung + 1..top).find(clears).unwrap_or(top)
-        })
+        let backlog = self.waiting / self.ticks;
+        let pressed = match rung {
+            // A serial client never leaves work waiting, yet it needs shorter ticks.
+            0 => self.busy_ticks * 2 > self.ticks,
+            _ => backlog * 4 >= u64::from(LADDER[rung].batch) * 3,
+        };
+        let late = self.ticks * 3 < LADDER[rung].ticks_per_window() * 2;
+        let highest =
+            if late { (rung + 1).clamp(FULL_SPEED, LADDER.len() - 1) } else { FULL_SPEED };
+        let clears = |higher: &usize| u64::from(LADDER[*higher].batch) * 3 >= backlog;
+        (pressed && rung < highest).then(|| (rung + 1..highest).find(clears).unwrap_or(highest))
     }
 
     /// The lowest rung that would have carried this window with room to spare.
     fn rung_needed(&self) -> Option<usize> {
         let suffices = |rung: &usize| {
             let (ticks, batch) = (LADDER[*rung].ticks_per_window(), LADDER[*rung].batch);
-            self.carried * 3 <= ticks * u64::from(batch) * 2
+            self.carried * 4 <= ticks * u64::from(batch) * 3
                 && (*rung > 0 || self.busy_ticks * 2 <= ticks)
         };
         self.active.then(|| (0..LADDER.len()).find(suffices).unwrap_or(LADDER.len()))
@@ -209,19 +215,28 @@ mod tests {
         shifts
     }
 
+    fn in_windows(time: Duration) -> u128 {
+        time.as_micros() / WINDOW.as_micros()
+    }
+
     #[test]
     fn a_serial_client_gets_short_ticks_and_the_stay_is_a_doubled_hold() {
         for (busy_for, holds) in [(1, 1), (2, 2), (3, 2), (5, 4), (7, 4), (9, 8)] {
             let busy = |now| u64::from(now < Duration::from_secs(busy_for));
-            let expected = [(WINDOW, Some(LADDER[1])), (WINDOW + HOLD * holds, None)];
-            assert_eq!(shifts(1, busy), expected, "busy for {busy_for} s");
+            let shifts = shifts(1, busy).into_iter().map(|(at, gear)| (in_windows(at), gear));
+            let expected = [(1, Some(LADDER[1])), (1 + in_windows(HOLD * holds), None)];
+            assert_eq!(shifts.collect::<Vec<_>>(), expected, "busy for {busy_for} s");
         }
     }
 
     #[test]
-    fn a_large_burst_goes_straight_to_the_top_gear() {
-        let shifts = shifts(1, |now| if now < Duration::from_secs(1) { 5000 } else { 0 });
-        assert_eq!(shifts, [(WINDOW, Some(LADDER[7])), (WINDOW + HOLD, None)]);
+    fn a_large_burst_goes_straight_to_full_speed_and_further_only_on_a_slow_store() {
+        let gears = |stall| {
+            let burst = |now| if now < Duration::from_secs(3) { 5000 } else { 0 };
+            shifts(stall, burst).into_iter().filter_map(|(_, gear)| gear).collect::<Vec<_>>()
+        };
+        assert_eq!(gears(1), [LADDER[FULL_SPEED]]);
+        assert_eq!(gears(2), LADDER[FULL_SPEED..]);
     }
 
     #[test]

@@ -70,6 +70,12 @@ impl Ticker {
         &self.pager
     }
 
+    /// Syncs records on a second thread, while this one evicts. Ticks are then not deterministic
+    /// in the order of their requests.
+    pub fn overlap_syncs(&mut self) -> Result<()> {
+        self.shard.overlap_syncs()
+    }
+
     pub fn pace(&self) -> Pace {
         self.pace
     }

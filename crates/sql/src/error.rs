@@ -62,6 +62,7 @@ pub fn storage_error(error: kv::Error) -> Error {
         DiskFull(message) => Error::new(SqlState::DISK_FULL, message),
         Corrupt(message) => Error::new(SqlState::DATA_CORRUPTED, message),
         Io(message) | Setup(message) => Error::new(SqlState::IO_ERROR, message),
+        Internal(message) => Error::new(SqlState::INTERNAL_ERROR, message),
         Closed => error!(ADMIN_SHUTDOWN, "the database is shut down"),
     }
 }

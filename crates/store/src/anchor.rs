@@ -8,7 +8,11 @@ use std::{
 
 use aws_lc_rs::digest::{SHA256, SHA256_OUTPUT_LEN, digest};
 
-use crate::{Error, Result, error::failed, files};
+use crate::{
+    Error, Result,
+    error::failed,
+    files::{self, FolderLock},
+};
 
 pub trait Anchor: Send {
     /// The value last saved. Must be called before the first [`Anchor::save`].
@@ -27,7 +31,7 @@ pub struct AnchorFile {
     path: PathBuf,
     file: Option<File>,
     sequence: u64,
-    _lock: File,
+    _lock: FolderLock,
 }
 
 impl AnchorFile {

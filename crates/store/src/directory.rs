@@ -5,11 +5,19 @@ use std::{
     io,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
-    sync::mpsc::{SyncSender, sync_channel},
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+        mpsc::{SyncSender, sync_channel},
+    },
     thread,
 };
 
-use crate::{Area, Error, Read, Result, Store, error::failed, files};
+use crate::{
+    Area, Error, Read, Result, Store,
+    error::failed,
+    files::{self, FolderLock},
+};
 
 /// Unsynced bytes after which a file starts to be flushed in the background, so that the sync
 /// before a checkpoint finds little left to do.
@@ -17,15 +25,15 @@ const FLUSH_EVERY: usize = 16 << 20;
 
 pub struct Directory {
     path: PathBuf,
-    files: [Option<AreaFile>; Area::ALL.len()],
+    files: [OnceLock<AreaFile>; Area::ALL.len()],
     flusher: SyncSender<PathBuf>,
-    _lock: File,
+    _lock: FolderLock,
 }
 
 struct AreaFile {
     file: File,
     path: PathBuf,
-    unflushed: usize,
+    unflushed: AtomicUsize,
 }
 
 impl Directory {
@@ -43,9 +51,9 @@ impl Directory {
         Ok(Directory { path: path.to_owned(), files: Default::default(), flusher, _lock })
     }
 
-    fn file(&mut self, area: Area, create: bool) -> Result<&mut AreaFile> {
-        let entry = &mut self.files[area as usize];
-        if let Some(file) = entry {
+    fn file(&self, area: Area, create: bool) -> Result<&AreaFile> {
+        let entry = &self.files[area as usize];
+        if let Some(file) = entry.get() {
             return Ok(file);
         }
         let path = self.path.join(area.name());
@@ -53,12 +61,12 @@ impl Directory {
         let file = opened.map_err(missing_or_failed("open", &path))?;
         files::sync_parent(&path)?;
         cache::expect_scattered_reads(&file);
-        Ok(entry.insert(AreaFile { file, path, unflushed: 0 }))
+        Ok(entry.get_or_init(|| AreaFile { file, path, unflushed: AtomicUsize::new(0) }))
     }
 }
 
 impl Store for Directory {
-    fn read(&mut self, reads: &mut [Read<'_>]) -> Result<()> {
+    fn read(&self, reads: &mut [Read<'_>]) -> Result<()> {
         // The first pass starts the disk on everything that is not cached, so the waits overlap.
         let mut slow = Vec::new();
         for read in reads {
@@ -73,26 +81,24 @@ impl Store for Directory {
         Ok(())
     }
 
-    fn write(&mut self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
+    fn write(&self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
         let AreaFile { file, path, unflushed } = self.file(area, true)?;
         file.write_all_at(bytes, offset).map_err(failed("write", path))?;
-        *unflushed += bytes.len();
-        if *unflushed >= FLUSH_EVERY {
-            *unflushed = 0;
-            let path = path.clone();
+        if unflushed.fetch_add(bytes.len(), Relaxed) >= FLUSH_EVERY {
+            unflushed.store(0, Relaxed);
             // A busy flusher will get to these bytes on its next round.
-            let _ = self.flusher.try_send(path);
+            let _ = self.flusher.try_send(path.clone());
         }
         Ok(())
     }
 
-    fn sync(&mut self, area: Area) -> Result<()> {
+    fn sync(&self, area: Area) -> Result<()> {
         let AreaFile { file, path, unflushed } = self.file(area, false)?;
-        *unflushed = 0;
+        unflushed.store(0, Relaxed);
         file.sync_data().map_err(failed("sync", path))
     }
 
-    fn holds_data(&mut self) -> Result<bool> {
+    fn holds_data(&self) -> Result<bool> {
         for entry in fs::read_dir(&self.path).map_err(failed("list", &self.path))? {
             let name = entry.map_err(failed("list", &self.path))?.file_name();
             if name != Area::Label.name() && name != "lost+found" {

@@ -32,8 +32,17 @@ pub(crate) fn create_whole(path: &Path, contents: &[u8]) -> Result<()> {
     sync_parent(path)
 }
 
-/// Creates the folder if it is missing, and holds it until the returned handle is dropped.
-pub(crate) fn lock_folder(path: &Path, role: &str) -> Result<File> {
+pub(crate) struct FolderLock(File);
+
+impl Drop for FolderLock {
+    /// Closing is not enough: a child process between fork and exec shares the lock.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+/// Creates the folder if it is missing, and holds it against other processes.
+pub(crate) fn lock_folder(path: &Path, role: &str) -> Result<FolderLock> {
     if !path.is_dir() {
         let created = DirBuilder::new().recursive(true).mode(0o700).create(path);
         created.map_err(failed("create the folder", path))?;
@@ -41,7 +50,7 @@ pub(crate) fn lock_folder(path: &Path, role: &str) -> Result<File> {
     }
     let folder = File::open(path).map_err(failed("open", path))?;
     match folder.try_lock() {
-        Ok(()) => Ok(folder),
+        Ok(()) => Ok(FolderLock(folder)),
         Err(TryLockError::WouldBlock) => Err(Error::Setup(format!(
             "the {role} {} is in use; stop the other Deadpan process, or connect to it instead",
             path.display()

@@ -42,24 +42,24 @@ pub struct Recorder {
 }
 
 impl Store for Recorder {
-    fn read(&mut self, reads: &mut [Read<'_>]) -> Result<()> {
+    fn read(&self, reads: &mut [Read<'_>]) -> Result<()> {
         for read in reads.iter() {
             self.trace.note(Operation::Read, read.area, read.offset, read.into.len());
         }
         self.store.read(reads)
     }
 
-    fn write(&mut self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
+    fn write(&self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
         self.trace.note(Operation::Write, area, offset, bytes.len());
         self.store.write(area, offset, bytes)
     }
 
-    fn sync(&mut self, area: Area) -> Result<()> {
+    fn sync(&self, area: Area) -> Result<()> {
         self.trace.note(Operation::Sync, area, 0, 0);
         self.store.sync(area)
     }
 
-    fn holds_data(&mut self) -> Result<bool> {
+    fn holds_data(&self) -> Result<bool> {
         self.store.holds_data()
     }
 }

@@ -129,7 +129,7 @@ impl State {
 }
 
 impl Store for Machine {
-    fn read(&mut self, reads: &mut [Read<'_>]) -> Result<()> {
+    fn read(&self, reads: &mut [Read<'_>]) -> Result<()> {
         let mut state = self.0.lock();
         let fault = state.step()?;
         for read in reads.iter_mut() {
@@ -147,7 +147,7 @@ impl Store for Machine {
         Ok(())
     }
 
-    fn write(&mut self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
+    fn write(&self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
         let (blocks, rest) = bytes.as_chunks::<BLOCK>();
         if !rest.is_empty() || !offset.is_multiple_of(BLOCK as u64) {
             return Err(Error::Internal("a write is not aligned to blocks"));
@@ -161,14 +161,14 @@ impl Store for Machine {
         if full { Err(Error::DiskFull("simulated".into())) } else { Ok(()) }
     }
 
-    fn sync(&mut self, area: Area) -> Result<()> {
+    fn sync(&self, area: Area) -> Result<()> {
         let state = &mut *self.0.lock();
         state.step()?;
         state.durable.extend(state.unsynced.extract_if((area, 0)..(area, u64::MAX), |_, _| true));
         Ok(())
     }
 
-    fn holds_data(&mut self) -> Result<bool> {
+    fn holds_data(&self) -> Result<bool> {
         Ok(self.image().0.keys().any(|(area, _)| *area != Area::Label))
     }
 }

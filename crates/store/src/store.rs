@@ -68,15 +68,15 @@ pub struct Read<'a> {
 }
 
 /// Storage that sees only sealed bytes and is believed about nothing.
-pub trait Store: Send {
+pub trait Store: Send + Sync {
     /// Fills every buffer. Data that is not there is [`Corrupt`](crate::Error::Corrupt).
-    fn read(&mut self, reads: &mut [Read<'_>]) -> Result<()>;
+    fn read(&self, reads: &mut [Read<'_>]) -> Result<()>;
 
     /// Writes whole blocks. They can be read at once, and are durable after [`Store::sync`].
-    fn write(&mut self, area: Area, offset: u64, bytes: &[u8]) -> Result<()>;
+    fn write(&self, area: Area, offset: u64, bytes: &[u8]) -> Result<()>;
 
-    fn sync(&mut self, area: Area) -> Result<()>;
+    fn sync(&self, area: Area) -> Result<()>;
 
     /// Whether there is anything here but a label.
-    fn holds_data(&mut self) -> Result<bool>;
+    fn holds_data(&self) -> Result<bool>;
 }

@@ -9,13 +9,19 @@
 //! # Leaks
 //! The place and length of each request.
 
+use std::sync::Arc;
+
 use aws_lc_rs::aead::{Aad, LessSafeKey, Nonce};
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::{
-    Area, BLOCK_SLOTS, Entropy, Error, Extent, MasterKey, PAYLOAD, Read, Result, Seed, Slot, Store,
+    Area, BLOCK_SLOTS, Entropy, Error, Extent, MasterKey, PAYLOAD, Read, Result, SLOT, Seed, Slot,
+    Store,
     planted::{self, Bug},
 };
+
+/// Slots sealed and written at a time: few enough to stay in a core's cache.
+const CHUNK: usize = 256;
 
 /// All that trusted metadata must remember to read an object, and to know it for the right one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
@@ -39,6 +45,31 @@ impl Object {
     pub fn unwritten(&self) -> u32 {
         self.pointer.extent.slots() - self.written
     }
+
+    /// Seals the object's next blocks into `buffer`, for a [`Journal`](crate::Journal) to write.
+    pub fn seal(&mut self, slots: &[&Slot], mut buffer: Vec<Slot>) -> Result<Sealed> {
+        let (first, count) = (self.written, slots.len() as u32);
+        if count > self.unwritten() || !count.is_multiple_of(BLOCK_SLOTS) {
+            return Err(Error::Internal("a write does not fit its object"));
+        }
+        self.written += count;
+        if buffer.len() < slots.len() {
+            buffer.resize(slots.len(), [0; SLOT]);
+        }
+        for ((index, slot), sealed) in (first..).zip(slots).zip(&mut buffer) {
+            let (plain, (sealed, tag)) = (&slot[..PAYLOAD], sealed.split_at_mut(PAYLOAD));
+            self.key
+                .seal_out_of_place_scatter(nonce(index), Aad::empty(), plain, sealed, &[], tag)
+                .map_err(|_| Error::Internal("sealing failed"))?;
+        }
+        let extent = self.pointer.extent;
+        Ok(Sealed {
+            area: extent.area,
+            offset: extent.offset_of(first),
+            buffer,
+            count: slots.len(),
+        })
+    }
 }
 
 /// Consecutive slots of one object. Once fetched, each starts with its [`PAYLOAD`].
@@ -48,11 +79,30 @@ pub struct Fetch<'a> {
     pub into: &'a mut [Slot],
 }
 
+/// Slots that are ready for the store, and where they go.
+pub struct Sealed {
+    pub(crate) area: Area,
+    offset: u64,
+    buffer: Vec<Slot>,
+    count: usize,
+}
+
+impl Sealed {
+    pub(crate) fn write_to(&self, store: &dyn Store) -> Result<()> {
+        store.write(self.area, self.offset, self.buffer[..self.count].as_flattened())
+    }
+
+    pub fn into_buffer(self) -> Vec<Slot> {
+        self.buffer
+    }
+}
+
 pub struct Vault {
-    store: Box<dyn Store>,
+    pub(crate) store: Arc<dyn Store>,
     entropy: Box<dyn Entropy>,
     key: MasterKey,
     database: Seed,
+    buffer: Vec<Slot>,
 }
 
 impl Vault {
@@ -62,7 +112,7 @@ impl Vault {
         key: MasterKey,
         database: Seed,
     ) -> Vault {
-        Vault { store, entropy, key, database }
+        Vault { store: store.into(), entropy, key, database, buffer: Vec::new() }
     }
 
     pub fn entropy(&mut self) -> Result<Seed> {
@@ -89,20 +139,14 @@ impl Vault {
         Ok(Object { pointer, key, written: pointer.extent.slots() })
     }
 
-    /// Seals `slots` in place and writes them as the object's next blocks.
-    pub fn append(&mut self, object: &mut Object, slots: &mut [Slot]) -> Result<()> {
-        let (first, count) = (object.written, slots.len() as u32);
-        if count > object.unwritten() || !count.is_multiple_of(BLOCK_SLOTS) {
-            return Err(Error::Internal("a write does not fit its object"));
+    /// Seals the payloads of `slots` and writes them as the object's next blocks.
+    pub fn append(&mut self, object: &mut Object, slots: &[&Slot]) -> Result<()> {
+        for chunk in slots.chunks(CHUNK) {
+            let sealed = object.seal(chunk, std::mem::take(&mut self.buffer))?;
+            sealed.write_to(self.store.as_ref())?;
+            self.buffer = sealed.into_buffer();
         }
-        object.written += count;
-        for (index, slot) in (first..).zip(slots.iter_mut()) {
-            let (payload, tag) = slot.split_at_mut(PAYLOAD);
-            let sealed = object.key.seal_in_place_separate_tag(nonce(index), Aad::empty(), payload);
-            tag.copy_from_slice(sealed.map_err(|_| Error::Internal("sealing failed"))?.as_ref());
-        }
-        let extent = object.pointer.extent;
-        self.store.write(extent.area, extent.offset_of(first), slots.as_flattened())
+        Ok(())
     }
 
     /// Reads in one batch, and authenticates every slot, whatever it holds.

@@ -29,7 +29,7 @@ impl Keystreams {
 pub struct Watched(pub Machine, pub Keystreams);
 
 impl Store for Watched {
-    fn write(&mut self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
+    fn write(&self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
         let (seen, repeated) = &mut *self.1.0.lock().unwrap();
         for slot in bytes.chunks(SLOT) {
             *repeated |= !seen.insert(slot[PAYLOAD - 32..][..16].try_into().unwrap());
@@ -37,15 +37,15 @@ impl Store for Watched {
         self.0.write(area, offset, bytes)
     }
 
-    fn read(&mut self, reads: &mut [Read<'_>]) -> Result<()> {
+    fn read(&self, reads: &mut [Read<'_>]) -> Result<()> {
         self.0.read(reads)
     }
 
-    fn sync(&mut self, area: Area) -> Result<()> {
+    fn sync(&self, area: Area) -> Result<()> {
         self.0.sync(area)
     }
 
-    fn holds_data(&mut self) -> Result<bool> {
+    fn holds_data(&self) -> Result<bool> {
         self.0.holds_data()
     }
 }

@@ -7,9 +7,9 @@
 //!
 //! # Leaks
 //! Nothing: which buckets are read and written, their sizes and the shares depend only on the
-//! geometry and the count of accesses. Dummy slots take the same copying and sealing as pages.
+//! geometry and the count of accesses. Dummy slots are sealed exactly as pages are.
 
-use std::{hint::black_box, sync::Arc};
+use std::sync::Arc;
 
 use deadpan_store::{BLOCK_SLOTS, Result, SLOT, Slot};
 
@@ -20,9 +20,6 @@ use super::{
     shape::{self, PERIOD},
 };
 use crate::{BucketKind, Buckets, NO_PAGE, PAGE, PageSlot, Span, coins::Coins};
-
-/// Slots sealed and written at a time: few enough to stay in a core's cache.
-const CHUNK: usize = 256;
 
 /// A bucket's depth, and its index in its level.
 type Spot = (u8, usize);
@@ -42,8 +39,7 @@ pub(super) struct Incoming {
 }
 
 impl Incoming {
-    /// What to read now, and where to put it.
-    pub fn share(&mut self, owed: u64) -> (Vec<Span>, &mut [Slot]) {
+    pub fn read_share(&mut self, owed: u64, buckets: &mut dyn Buckets) -> Result<()> {
         let share = self.fetched..due(self.total, owed).max(self.fetched);
         self.fetched = share.end;
         let mut start = 0;
@@ -53,7 +49,8 @@ impl Incoming {
             let first = (from - std::mem::replace(&mut start, end)) as u32;
             (from < to).then(|| Span { bucket: whole.bucket, first, count: (to - from) as u32 })
         });
-        (spans.collect(), &mut self.slots[share])
+        let spans: Vec<_> = spans.collect();
+        if spans.is_empty() { Ok(()) } else { buckets.fetch(&spans, &mut self.slots[share]) }
     }
 }
 
@@ -64,8 +61,8 @@ pub(super) struct Outgoing {
     replaced: Vec<Spot>,
     /// The path as it was read, followed by the pages taken from the top.
     slots: Vec<Slot>,
+    path_slots: usize,
     written: usize,
-    chunk: Vec<Slot>,
 }
 
 struct NewBucket {
@@ -88,38 +85,29 @@ impl Outgoing {
 
     pub fn write_share(&mut self, owed: u64, buckets: &mut dyn Buckets) -> Result<()> {
         let due = due(self.buckets.iter().map(|new| new.sources.len()).sum(), owed);
-        self.chunk.resize(CHUNK, [0; SLOT]);
         let mut start = 0;
         for new in &self.buckets {
-            let end = start + new.sources.len();
-            while self.written < due.min(end) {
-                let count = CHUNK.min(due.min(end) - self.written);
-                let chunk = &mut self.chunk[..count];
-                for (at, slot) in (self.written..).zip(chunk.iter_mut()) {
-                    fill(slot, &self.slots, new.sources[at - start], at);
-                }
-                buckets.append(new.bucket.id, chunk)?;
-                self.written += count;
+            let share = self.written..due.min(start + new.sources.len());
+            if !share.is_empty() {
+                // A dummy is a copy of some other slot, so that it costs what a page costs. No
+                // position points to the copy, which is what makes it a dummy.
+                let decoy = |at: usize| at.wrapping_mul(0x9e37_79b9) % self.path_slots;
+                let source = |at: usize| new.sources[at - start].map_or(decoy(at), |i| i as usize);
+                let slots: Vec<_> = share.clone().map(|at| &self.slots[source(at)]).collect();
+                buckets.append(new.bucket.id, &slots)?;
+                self.written = share.end;
             }
-            start = end;
+            start += new.sources.len();
         }
         Ok(())
     }
 }
 
-/// Copies a page's slot, or makes a dummy of all ones (so numbered [`NO_PAGE`]) by copying some
-/// other slot under a mask.
-fn fill(slot: &mut Slot, slots: &[Slot], source: Option<u32>, salt: usize) {
-    let decoy = salt.wrapping_mul(0x9e37_79b9) % slots.len();
-    let from = &slots[source.map_or(decoy, |index| index as usize)];
-    let mask = black_box(u8::from(source.is_none()).wrapping_neg());
-    slot.iter_mut().zip(from).for_each(|(to, from)| *to = from | mask);
-}
-
 impl Ring {
     /// Writes each bucket of a new tree, in the order in which evictions will replace them.
     pub(super) fn format(&mut self, buckets: &mut dyn Buckets) -> Result<()> {
-        self.outgoing.slots = vec![[0; SLOT]];
+        grow(&mut self.outgoing.slots, 1);
+        self.outgoing.path_slots = 1;
         // Empty buckets have nothing to shuffle, so these coins decide nothing.
         let coins = &mut Coins::new(&self.tree.coins, 0);
         for depth in self.tree.shape.depths().to_vec() {
@@ -169,6 +157,7 @@ impl Ring {
         let path = Path::of_eviction(self.tree.evictions);
         self.tree.evictions += 1;
         std::mem::swap(&mut self.incoming.slots, &mut self.outgoing.slots);
+        self.outgoing.path_slots = self.incoming.total;
         self.outgoing.replaced = self.incoming.buckets.iter().map(|(spot, _)| *spot).collect();
 
         // Deepest first. A bucket one level above a new one is being split: both halves are written.

@@ -18,8 +18,9 @@ pub(super) struct Bucket {
     pub slots: u32,
     /// Public: counts every read, of a page or of a dummy.
     reads_left: u32,
-    /// Secret: a bit for each unread dummy. At least `reads_left` are set.
+    /// Secret: a bit for each unread dummy, and their count, which is at least `reads_left`.
     spare: Vec<u64>,
+    spares: u32,
 }
 
 impl Bucket {
@@ -29,7 +30,8 @@ impl Bucket {
         for (slot, dummy) in is_dummy.enumerate() {
             spare[slot / 64] |= u64::from(dummy) << (slot % 64);
         }
-        Bucket { id, slots: slots as u32, reads_left: reads, spare }
+        let spares = spare.iter().map(|word| u64::count_ones(*word)).sum();
+        Bucket { id, slots: slots as u32, reads_left: reads, spare, spares }
     }
 
     /// The slot to read: `wanted`, or else a dummy. `None` once the bucket has had all the reads
@@ -37,7 +39,8 @@ impl Bucket {
     pub fn choose(&mut self, wanted: Option<u32>, coins: &mut Coins) -> Option<u32> {
         self.reads_left = self.reads_left.checked_sub(1)?;
         // The draw is made either way, so that both cases take the same time.
-        let mut rank = coins.below(self.spare.iter().map(|word| word.count_ones()).sum());
+        let mut rank = coins.below(self.spares);
+        self.spares -= u32::from(wanted.is_none());
         let (index, word) = self.spare.iter_mut().enumerate().find(|(_, word)| {
             rank.checked_sub(word.count_ones()).map(|rest| rank = rest).is_none()
         })?;

@@ -220,16 +220,18 @@ impl Scheme for Ring {
         Ok(&self.reads)
     }
 
+    fn share(&mut self, buckets: &mut dyn Buckets) -> Result<()> {
+        self.incoming.read_share(self.owed(), buckets)?;
+        self.outgoing.write_share(self.owed(), buckets)
+    }
+
     fn exchange(
         &mut self,
         accesses: &[Access<'_>],
         buckets: &mut dyn Buckets,
         found: &mut dyn FnMut(usize, &PageBytes),
     ) -> Result<()> {
-        let owed = self.owed();
-        let (share, into) = self.incoming.share(owed);
-        buckets.fetch(&mut [(&self.reads, &mut self.replies), (&share, into)])?;
-        self.outgoing.write_share(owed, buckets)?;
+        buckets.fetch(&self.reads, &mut self.replies)?;
         // Work that depends on how many accesses were real comes after the requests.
         self.absorb(accesses, found)
     }
@@ -240,10 +242,7 @@ impl Scheme for Ring {
 
     fn evict(&mut self, buckets: &mut dyn Buckets) -> Result<()> {
         while self.owed() >= PERIOD {
-            let (rest, into) = self.incoming.share(PERIOD);
-            if !rest.is_empty() {
-                buckets.fetch(&mut [(&rest, into)])?;
-            }
+            self.incoming.read_share(PERIOD, buckets)?;
             self.finish_eviction(buckets)?;
             self.start_eviction(buckets)?;
         }

@@ -121,7 +121,7 @@ impl Writer {
                         .map_err(|_| Error::Internal("a checkpoint's metadata ran out"))?,
                 }
             }
-            vault.append(&mut self.object, &mut self.chunk)?;
+            vault.append(&mut self.object, &Vec::from_iter(&self.chunk))?;
             left -= self.chunk.len() as u32;
         }
         Ok(())

@@ -41,6 +41,6 @@ pub(super) fn load(anchor: &mut dyn Anchor) -> Result<Option<(Identity, Option<H
     decode(bytes).map(Some)
 }
 
-pub(super) fn save(anchor: &mut dyn Anchor, identity: Identity, head: Option<Head>) -> Result<()> {
-    anchor.save(&encode(&(VERSIONS, identity, head))?)
+pub(super) fn value(identity: Identity, head: Option<Head>) -> Result<Vec<u8>> {
+    encode(&(VERSIONS, identity, head))
 }

@@ -1,7 +1,7 @@
 //! One ORAM, made durable by a log of its inputs and by checkpoints.
 //!
 //! # Invariant
-//! A tick's record is synced, then anchored, and only then are its reads sent. Nothing that the
+//! A tick's record is synced, then anchored, and only then are its paths read. Nothing that the
 //! anchored checkpoint or a later record needs is overwritten.
 //!
 //! # Leaks
@@ -27,7 +27,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use borsh::{BorshDeserialize, BorshSerialize};
 use deadpan_oram::{Goal, PageBytes, PageId, Scheme};
 use deadpan_store::{
-    Anchor, Area, Error, Result, SLOT, Seed, Slot,
+    Area, Error, Journal, Pointer, Result, SLOT, Sealed, Seed, Slot,
     planted::{self, Bug},
 };
 
@@ -45,11 +45,14 @@ pub(crate) use self::{
 };
 use crate::PageSet;
 
+/// The smallest batch whose shares take longer than waking the journal's thread.
+const WORTH_A_THREAD: usize = 16;
+
 pub(crate) struct Shard {
     scheme: Box<dyn Scheme>,
     storage: Storage,
     staging: Staging,
-    anchor: Box<dyn Anchor>,
+    journal: Journal,
     identity: Identity,
     head: Head,
     goal: Goal,
@@ -68,8 +71,12 @@ enum Checkpointing {
     Written(Checkpoint),
 }
 
-/// A tick that is planned and laid out, of which the store has seen nothing.
-pub(crate) struct Planned(Header);
+/// A tick that is planned and sealed, of which the store has seen nothing.
+pub(crate) struct Planned {
+    header: Header,
+    pointer: Pointer,
+    record: Sealed,
+}
 
 /// The store traffic of one tick, on average.
 #[derive(Clone, Copy, Debug)]
@@ -120,30 +127,32 @@ impl Shard {
             restarted: std::mem::take(&mut self.restarted),
             checkpointed: matches!(self.checkpointing, Checkpointing::Written(_)),
         };
-        record::lay_out(&header, batch, &mut self.record)?;
-        Ok(Planned(header))
+        let front = record::front(&header, batch)?;
+        let slots: Vec<_> = front.iter().chain(&batch.slots).collect();
+        let Storage { vault, space, .. } = &mut self.storage;
+        let mut object = vault.create(space.allocate(Area::Log, slots.len() as u32))?;
+        let record = object.seal(&slots, std::mem::take(&mut self.record))?;
+        Ok(Planned { header, pointer: object.pointer(), record })
     }
 
     /// Makes the tick durable and carries it out. Gives `found` the pages that were read.
     pub fn run(
         &mut self,
-        Planned(header): Planned,
+        Planned { header, pointer, record }: Planned,
         batch: &Batch,
         found: &mut dyn FnMut(PageId, &PageBytes),
     ) -> Result<()> {
-        let Storage { vault, space, .. } = &mut self.storage;
-        let mut record = vault.create(space.allocate(Area::Log, self.record.len() as u32))?;
-        vault.append(&mut record, &mut self.record)?;
-        if !planted::has(Bug::SkipLogSync) {
-            vault.sync(Area::Log)?;
-        }
         self.head.ticks += 1;
-        self.head.newest = record.pointer();
-        self.storage.keep_for_recovery(record.pointer());
+        self.head.newest = pointer;
+        self.storage.keep_for_recovery(pointer);
         if let Checkpointing::Written(checkpoint) = self.checkpointing {
             self.head.checkpoint = checkpoint;
         }
-        head::save(self.anchor.as_mut(), self.identity, Some(self.head))?;
+        let anchor = head::value(self.identity, Some(self.head))?;
+        let shares =
+            || do_shares(batch, self.scheme.as_mut(), &mut self.checkpointing, &mut self.storage);
+        let overlap = batch.kinds.len() >= WORTH_A_THREAD;
+        self.record = self.journal.commit(record, anchor, overlap, shares)?.into_buffer();
         self.carry_out(&header, batch, found)
     }
 
@@ -157,9 +166,13 @@ impl Shard {
             writer.write_rest(&mut self.storage.vault)?;
             sync_for_checkpoint(&mut self.storage)?;
             self.head.checkpoint = writer.checkpoint;
-            head::save(self.anchor.as_mut(), self.identity, Some(self.head))?;
+            self.journal.set_anchor(&head::value(self.identity, Some(self.head))?)?;
         }
         Ok(())
+    }
+
+    pub fn overlap_syncs(&mut self) -> Result<()> {
+        self.journal.spawn_worker()
     }
 
     pub fn start_verifying(&self) -> Sweep {
@@ -190,14 +203,6 @@ impl Shard {
             self.storage.release();
             self.checkpointing = Checkpointing::Idle;
         }
-        if let Checkpointing::Writing(writer) = &mut self.checkpointing
-            && writer.write_share(batch.kinds.len() as u32, &mut self.storage.vault)?
-        {
-            sync_for_checkpoint(&mut self.storage)?;
-            self.storage.keep_for_recovery(writer.checkpoint.pointer);
-            self.checkpointing = Checkpointing::Written(writer.checkpoint);
-        }
-
         let mut overwritten = Vec::new();
         self.scheme.exchange(
             &batch.accesses(),
@@ -225,6 +230,24 @@ impl Shard {
         let snapshot = self.scheme.snapshot(&mut self.storage)?;
         Writer::start(self.head.ticks, self.goal, snapshot, &self.staging, &mut self.storage)
     }
+}
+
+/// A tick's even shares of the checkpoint and of eviction. They depend on no secret, and write only
+/// what replay would write again, so they need not wait for the record.
+fn do_shares(
+    batch: &Batch,
+    scheme: &mut dyn Scheme,
+    checkpointing: &mut Checkpointing,
+    storage: &mut Storage,
+) -> Result<()> {
+    if let Checkpointing::Writing(writer) = checkpointing
+        && writer.write_share(batch.kinds.len() as u32, &mut storage.vault)?
+    {
+        sync_for_checkpoint(storage)?;
+        storage.keep_for_recovery(writer.checkpoint.pointer);
+        *checkpointing = Checkpointing::Written(writer.checkpoint);
+    }
+    scheme.share(storage)
 }
 
 /// Buckets need no sync until a checkpoint names them: before that, replay writes them again.

@@ -8,14 +8,15 @@ use std::path::Path;
 
 use deadpan_oram::{Goal, Scheme, ring::Ring};
 use deadpan_store::{
-    Anchor, AnchorFile, Area, BLOCK_SLOTS, Directory, Entropy, Error, Extent, Fetch, MasterKey,
-    Pointer, Result, SLOT, Store, SystemEntropy, Vault,
+    Anchor, AnchorFile, Area, BLOCK_SLOTS, Directory, Entropy, Error, Extent, Fetch, Journal,
+    MasterKey, Pointer, Result, SLOT, Store, SystemEntropy, Vault,
     planted::{self, Bug},
 };
 
 use super::{
     Checkpointing, Shard,
     checkpoint::{Loaded, Writer},
+    do_shares,
     head::{self, Head, Identity},
     record,
     space::Space,
@@ -36,7 +37,7 @@ impl Devices {
     /// A state folder and a store folder. Makes the key if there is no database yet.
     pub fn local(state: &Path, key: &Path, store: &Path) -> Result<Devices> {
         let mut anchor = AnchorFile::open(state)?;
-        let mut directory = Directory::open(store)?;
+        let directory = Directory::open(store)?;
         let exposed = |trusted: &Path| {
             let (trusted, store) = (trusted.canonicalize(), store.canonicalize());
             trusted.is_ok_and(|trusted| store.is_ok_and(|store| trusted.starts_with(store)))
@@ -96,10 +97,10 @@ impl Shard {
         // The label lets a creation that was interrupted tell its own leftovers from a database.
         if !vault.holds_data()? {
             let mut label = vault.create(Extent { area: Area::Label, start: 0, blocks: 1 })?;
-            vault.append(&mut label, &mut [[0; SLOT]; BLOCK_SLOTS as usize])?;
+            vault.append(&mut label, &[&[0; SLOT]; BLOCK_SLOTS as usize])?;
             vault.sync(Area::Label)?;
             identity.label = Some(label.pointer());
-            head::save(anchor.as_mut(), identity, None)?;
+            anchor.save(&head::value(identity, None)?)?;
         }
         let label = identity.label.ok_or_else(occupied)?;
         let object = &vault.open(label)?;
@@ -114,7 +115,7 @@ impl Shard {
         writer.write_rest(&mut storage.vault)?;
         sync_for_checkpoint(&mut storage)?;
         let head = Head { checkpoint: writer.checkpoint, ticks: 0, newest: label };
-        head::save(anchor.as_mut(), identity, Some(head))?;
+        anchor.save(&head::value(identity, Some(head))?)?;
         Shard::recover(storage.vault, anchor, identity, head)
     }
 
@@ -137,9 +138,9 @@ impl Shard {
         }
         let mut shard = Shard {
             scheme,
+            journal: Journal::new(&vault, anchor),
             storage: Storage::new(vault, space, &metadata.buckets)?,
             staging,
-            anchor,
             identity,
             head: Head { ticks: metadata.ticks, ..head },
             goal: metadata.goal,
@@ -170,6 +171,7 @@ impl Shard {
         }
         self.head.ticks += 1;
         self.storage.keep_for_recovery(pointer);
+        do_shares(&batch, self.scheme.as_mut(), &mut self.checkpointing, &mut self.storage)?;
         self.carry_out(&header, &batch, &mut |_, _| {})
     }
 }

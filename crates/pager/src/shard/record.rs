@@ -31,7 +31,7 @@ pub(crate) const FLIPS_PER_SLOT: usize = PAGE / 8;
 #[derive(Default)]
 pub(crate) struct Batch {
     pub kinds: Vec<Kind>,
-    slots: Vec<Slot>,
+    pub slots: Vec<Slot>,
     /// The slots before this index complete their commits. Zero if none does.
     pub mark: u32,
 }
@@ -96,17 +96,16 @@ pub(super) struct Header {
     pub checkpointed: bool,
 }
 
-/// Lays a record out as its header, padding to whole blocks, and one slot for each access.
-pub(super) fn lay_out(header: &Header, batch: &Batch, record: &mut Vec<Slot>) -> Result<()> {
-    let front = encode(&(header, batch.mark, &batch.kinds))?;
-    let total = front.len().div_ceil(PAYLOAD) + batch.slots.len();
-    record.clear();
-    record.resize(total.next_multiple_of(BLOCK_SLOTS as usize) - batch.slots.len(), [0; SLOT]);
-    for (slot, part) in record.iter_mut().zip(front.chunks(PAYLOAD)) {
+/// A record is this front, which is its header padded to make whole blocks, then the batch's slots.
+pub(super) fn front(header: &Header, batch: &Batch) -> Result<Vec<Slot>> {
+    let bytes = encode(&(header, batch.mark, &batch.kinds))?;
+    let total = bytes.len().div_ceil(PAYLOAD) + batch.slots.len();
+    let mut front =
+        vec![[0; SLOT]; total.next_multiple_of(BLOCK_SLOTS as usize) - batch.slots.len()];
+    for (slot, part) in front.iter_mut().zip(bytes.chunks(PAYLOAD)) {
         slot[..part.len()].copy_from_slice(part);
     }
-    record.extend_from_slice(&batch.slots);
-    Ok(())
+    Ok(front)
 }
 
 fn read_slots(vault: &mut Vault, pointer: Pointer, count: u32) -> Result<Vec<Slot>> {

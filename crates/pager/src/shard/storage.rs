@@ -68,19 +68,17 @@ impl Buckets for Storage {
         Ok(())
     }
 
-    fn append(&mut self, bucket: BucketId, slots: &mut [Slot]) -> Result<()> {
+    fn append(&mut self, bucket: BucketId, slots: &[&Slot]) -> Result<()> {
         self.vault.append(self.buckets.get_mut(&bucket).ok_or(UNKNOWN_BUCKET)?, slots)
     }
 
-    fn fetch(&mut self, groups: &mut [(&[Span], &mut [Slot])]) -> Result<()> {
-        let mut fetches = Vec::with_capacity(groups.iter().map(|(spans, _)| spans.len()).sum());
-        for (spans, buffer) in groups {
-            for span in *spans {
-                let object = self.buckets.get(&span.bucket).ok_or(UNKNOWN_BUCKET)?;
-                let into = buffer.split_off_mut(..span.count as usize);
-                let into = into.ok_or(Error::Internal("a read does not fit its buffer"))?;
-                fetches.push(Fetch { object, first: span.first, into });
-            }
+    fn fetch(&mut self, spans: &[Span], mut buffer: &mut [Slot]) -> Result<()> {
+        let mut fetches = Vec::with_capacity(spans.len());
+        for span in spans {
+            let object = self.buckets.get(&span.bucket).ok_or(UNKNOWN_BUCKET)?;
+            let into = buffer.split_off_mut(..span.count as usize);
+            let into = into.ok_or(Error::Internal("a read does not fit its buffer"))?;
+            fetches.push(Fetch { object, first: span.first, into });
         }
         self.vault.fetch(&mut fetches)
     }

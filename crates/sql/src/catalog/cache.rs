@@ -85,9 +85,9 @@ impl Catalogs {
         let mut cursor =
             view.scan(table.rows(), vec![KeyRange::ALL], Direction::Backward, Columns::ALL);
         let last = Box::pin(cursor.next(1)).await.sql()?;
-        let next = if last.is_empty() { 0 } else { key::decode_int(last.key(0))?.0 + 1 };
+        let last = if last.is_empty() { None } else { Some(key::decode_int(last.key(0))?.0) };
         let mut counters = self.counters.lock();
         let counter = counters.by_incarnation.entry(table.incarnation);
-        Ok(counter.or_insert_with(|| Arc::new(RowIds::starting_at(next))).clone())
+        Ok(counter.or_insert_with(|| Arc::new(RowIds::after(last))).clone())
     }
 }

@@ -6,6 +6,8 @@
 //! | unique index, no column NULL | the columns | the row key |
 //! | any other index entry | the columns, then the row key | empty |
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use deadpan_kv::Bytes;
 use deadpan_types::{Batch, Result, key};
 use parking_lot::Mutex;
@@ -117,24 +119,43 @@ impl Index {
 }
 
 /// The ascending keys of a table without a primary key.
-pub struct RowIds(Mutex<i64>);
+pub struct RowIds {
+    next: Mutex<i64>,
+    /// Whether every row that the table has ever had took its id from its first column, and kept it.
+    mirrored: AtomicBool,
+}
 
 impl RowIds {
     /// Leaves the counter room to go on after the largest id that a row can choose.
     const CHOSEN_BELOW: i64 = 1 << 62;
 
-    pub fn starting_at(next: i64) -> RowIds {
-        RowIds(Mutex::new(next))
+    pub fn after(last: Option<i64>) -> RowIds {
+        RowIds {
+            next: Mutex::new(last.map_or(0, |last| last + 1)),
+            mirrored: last.is_none().into(),
+        }
+    }
+
+    /// False also where that is merely not known.
+    pub fn mirror_first_column(&self) -> bool {
+        self.mirrored.load(Relaxed)
+    }
+
+    pub fn first_column_changed(&self) {
+        self.mirrored.store(false, Relaxed);
     }
 
     /// A row whose first column is an unused integer takes that as its id. A table loaded in id
     /// order is then already clustered when its primary key is added.
     pub fn assign(&self, rows: &Batch) -> Vec<i64> {
         let first = rows.columns().first().filter(|column| column.ty().is_integer());
-        let mut next = self.0.lock();
+        let mut next = self.next.lock();
         let assign = |row| {
             let wanted = first.and_then(|column| column.get(row).as_int());
             let id = wanted.filter(|id| (*next..Self::CHOSEN_BELOW).contains(id)).unwrap_or(*next);
+            if wanted != Some(id) {
+                self.first_column_changed();
+            }
             *next = id + 1;
             id
         };

@@ -91,6 +91,10 @@ pub async fn cluster(env: Env<'_, '_>, table: &Table, primary: &Index) -> Result
 }
 
 async fn is_clustered(env: Env<'_, '_>, table: &Table, primary: &Index) -> Result<bool> {
+    let row_ids = env.engine.catalogs.row_ids(table, &env.txn).await?;
+    if matches!(primary.columns[..], [(0, _)]) && row_ids.mirror_first_column() {
+        return Ok(true);
+    }
     let (mut reader, mut key) = (Reader::new(env, table, Some(primary)), Vec::new());
     while let Some((stored, rows)) = reader.next().await? {
         for row in 0..rows.len() {

@@ -84,6 +84,9 @@ pub async fn update(
     new: &Batch,
     assigned: &[usize],
 ) -> Result<()> {
+    if table.primary().is_none() && assigned.contains(&0) {
+        env.engine.catalogs.row_ids(table, &env.txn).await?.first_column_changed();
+    }
     let old_keys = old.column(table.columns.len());
     let is_assigned = |index: &&Index| assigned.iter().any(|&at| index.covers(at));
     let moving = table.primary().filter(is_assigned);
