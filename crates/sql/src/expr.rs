@@ -181,7 +181,39 @@ impl Expr {
         match self.op {
             Op::And => self.args.into_iter().flat_map(Expr::conjuncts).collect(),
             Op::Constant(Value::Bool(true)) => Vec::new(),
+            Op::Or => self.factored(),
             _ => vec![self],
+        }
+    }
+
+    /// Turns `(a AND b) OR (a AND c)` into `a` and `b OR c`, so that `a` can serve a join or index.
+    fn factored(self) -> Vec<Expr> {
+        /// Keeps the search linear in the size of the expression.
+        const MAX_CANDIDATES: usize = 64;
+        let arms: Vec<_> = self.args.iter().map(Expr::terms).collect();
+        let [first, others @ ..] = &arms[..] else { return vec![self] };
+        let is_common = |term: &&Expr| {
+            !others.is_empty() && others.iter().all(|arm| arm.contains(term)) && !term.is_volatile()
+        };
+        let common: Vec<_> = first.iter().copied().take(MAX_CANDIDATES).filter(is_common).collect();
+        if common.is_empty() {
+            return vec![self];
+        }
+        // An arm with nothing left is true, and then so is the whole disjunction.
+        let remainder = |arm: &Vec<&Expr>| {
+            let mut rest: Vec<_> =
+                arm.iter().copied().filter(|term| !common.contains(term)).cloned().collect();
+            if rest.len() > 1 { Some(Expr::boolean(Op::And, rest)) } else { rest.pop() }
+        };
+        let rest: Option<Vec<_>> = arms.iter().map(remainder).collect();
+        common.into_iter().cloned().chain(rest.map(|arms| Expr::boolean(Op::Or, arms))).collect()
+    }
+
+    fn terms(&self) -> Vec<&Expr> {
+        if self.op == Op::And {
+            self.args.iter().flat_map(Expr::terms).collect()
+        } else {
+            vec![self]
         }
     }
 

@@ -291,3 +291,31 @@ fn an_idle_transaction_times_out() {
         .last_words(&query("SET idle_in_transaction_session_timeout = 50; BEGIN"));
     assert_eq!(replies[2..], ["Z T", "E FATAL 25P03"]);
 }
+
+#[test]
+fn a_write_sent_with_a_row_limit_is_retried() {
+    let (_files, server) = serve(&[]);
+    let [mut gate, mut rival] = [(); 2].map(|()| connect(&server.url));
+    gate.batch_execute("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)")
+        .unwrap();
+    let lock = |id| format!("SELECT FROM t WHERE id = {id} FOR UPDATE");
+    gate.batch_execute(&format!("BEGIN; {}", lock(2))).unwrap();
+    rival.batch_execute(&format!("BEGIN; {}", lock(3))).unwrap();
+    let (writer, mut probe) = (Raw::log_in(&server.url), connect(&server.url));
+    let messages = [parse("", "DELETE FROM t", &[]), bind("", ""), execute("", 1), sync()];
+    let replies = std::thread::scope(|scope| {
+        let writing = scope.spawn(|| writer.converse(&messages));
+        eventually("row 1 is locked", || {
+            probe.batch_execute(&format!("{} NOWAIT", lock(1))).is_err()
+        });
+        // Once past the gate, the writer waits for row 3, which closes a cycle.
+        scope.spawn(|| {
+            let _ = rival.batch_execute(&lock(1));
+            rival.batch_execute("ROLLBACK").unwrap();
+        });
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        gate.batch_execute("ROLLBACK").unwrap();
+        writing.join().unwrap()
+    });
+    assert_mentions(&replies[2], "DELETE 3");
+}

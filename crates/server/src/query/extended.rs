@@ -78,7 +78,9 @@ impl Connection<'_> {
         let (name, limit) = (reader.text()?, reader.i32()?);
         reader.end()?;
         let bound = self.portals.get(name)?;
-        let limit = if limit > 0 { limit as usize } else { usize::MAX };
+        // Drivers send a limit with writes too, where it means nothing.
+        let is_limited = limit > 0 && bound.portal.columns().is_some();
+        let limit = if is_limited { limit as usize } else { usize::MAX };
         if limit == usize::MAX && self.wire.peek() == Some(request::SYNC) {
             self.session.sync_follows(&mut bound.portal);
         }

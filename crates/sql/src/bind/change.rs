@@ -1,16 +1,16 @@
 //! INSERT, UPDATE, DELETE and COPY FROM, with defaults and checks.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use deadpan_syntax::{
     ast::{self, Arbiter, Body},
     parse_expression,
 };
-use deadpan_types::{Result, Type, Value, bail, key::SortOrder};
+use deadpan_types::{Context, Result, TimeZone, Type, Value, bail, key::SortOrder};
 
 use super::{Binder, query::values_width, scope::Scope};
 use crate::{
-    catalog::{ColumnDefault, Table, TableColumn},
+    catalog::{ColumnDefault, StoredExpr, Table, TableColumn},
     error::IntoSql,
     expr::{ColumnId, ColumnSet, Expr, Op, SessionFunction, resolved},
     logical::{Assignment, Change, ChangeKind, Field, NewRow, OnConflict, Query, Rel, TableRef},
@@ -260,8 +260,11 @@ impl Binder<'_> {
     pub fn default_value(&mut self, column: &TableColumn) -> Result<Expr> {
         let value = match &column.default {
             ColumnDefault::Null => return Ok(Expr::constant(Value::Null, column.ty.ty)),
-            ColumnDefault::Expression(text) => {
-                self.stored_expr(text, Scope::default(), "DEFAULT expressions")?
+            ColumnDefault::Expression(stored) => {
+                let place = "DEFAULT expressions";
+                return self.stored_expr(stored, Scope::default(), place, |b, value| {
+                    b.assign(value, column)
+                });
             }
             ColumnDefault::Sequence { id, .. } => {
                 Expr::leaf(Op::Session(SessionFunction::Next(*id)), Type::Int8)
@@ -276,15 +279,34 @@ impl Binder<'_> {
         for check in &table.checks {
             let row = self.table_ref(table);
             let scope = Scope::of(self.stored_table(&row, &table.name));
-            let condition = self.stored_expr(&check.condition, scope, "check constraints")?;
-            checks.push(self.require(condition, Type::Bool, "CHECK")?.resolved(&row.columns()));
+            let condition =
+                self.stored_expr(&check.condition, scope, "check constraints", |b, value| {
+                    b.require(value, Type::Bool, "CHECK")
+                })?;
+            checks.push(condition.resolved(&row.columns()));
         }
         Ok(checks)
     }
 
-    fn stored_expr(&mut self, text: &str, scope: Scope, place: &'static str) -> Result<Expr> {
-        let expr = parse_expression(text).sql()?;
-        let (bound, _) = self.in_level(scope, ColumnId(0), Some(place), |b| b.expr(&expr))?;
+    /// Literals are read as they were when the expression was defined, in `convert` too.
+    fn stored_expr(
+        &mut self,
+        stored: &StoredExpr,
+        scope: Scope,
+        place: &'static str,
+        convert: impl FnOnce(&mut Self, Expr) -> Result<Expr>,
+    ) -> Result<Expr> {
+        let expr = parse_expression(&stored.text).sql()?;
+        let defining = Context {
+            time_zone: TimeZone::parse(&stored.time_zone)?,
+            transaction_time: stored.transaction_time,
+            ..Context::clone(&self.context)
+        };
+        let session = std::mem::replace(&mut self.context, Cow::Owned(defining));
+        let bound = self.in_level(scope, ColumnId(0), Some(place), |b| b.expr(&expr));
+        let bound = bound.and_then(|(value, _)| convert(self, value));
+        self.context = session;
+        let bound = bound?;
         if bound.has_subquery() {
             bail!(FEATURE_NOT_SUPPORTED, "cannot use subquery in {place}");
         }

@@ -33,7 +33,7 @@ impl Binder<'_> {
         if let Some(value) = expr.as_constant() {
             let is_literal = expr.ty == Type::Unknown;
             if is_literal || cast.volatility() == Volatility::Immutable {
-                match cast.apply_value(value.as_ref(), self.context) {
+                match cast.apply_value(value.as_ref(), &self.context) {
                     Ok(value) => return Ok(Some(Expr::constant(value, to.ty))),
                     Err(error) if is_literal => return Err(error),
                     // It may be in a branch that is never taken.
@@ -93,7 +93,7 @@ impl Binder<'_> {
         let constant = |arg: &Expr| Some(Column::constant(arg.ty, arg.as_constant()?.clone(), 1));
         if function.volatility() == Volatility::Immutable
             && let Some(constants) = args.iter().map(constant).collect::<Option<Vec<_>>>()
-            && let Ok(result) = function.call(&constants, 1, self.context)
+            && let Ok(result) = function.call(&constants, 1, &self.context)
         {
             return Ok(Expr::constant(result.value(0), ty));
         }

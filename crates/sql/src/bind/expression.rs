@@ -277,7 +277,7 @@ impl Binder<'_> {
 
     /// Binds a subquery, and turns the enclosing queries' columns in it into outer values.
     fn closed_query(&mut self, query: &ast::Query) -> Result<(Query, Vec<Expr>)> {
-        let first = self.next_column();
+        let (first, volatile_ctes) = (self.next_column(), self.volatile_ctes);
         let mut query = self.query(query, &[])?.query;
         let mut outer: Vec<Expr> = Vec::new();
         query.rel.for_each_expr(&mut |expr| {
@@ -290,6 +290,9 @@ impl Binder<'_> {
                 Some(Expr::leaf(Op::Outer(slot), part.ty))
             });
         });
+        if !outer.is_empty() {
+            self.refuse_repeated_ctes(volatile_ctes)?;
+        }
         Ok((query, outer))
     }
 

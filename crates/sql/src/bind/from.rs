@@ -44,9 +44,12 @@ impl Binder<'_> {
             let (rel, scope) = self.item(item, first)?;
             return Ok((before, rel, scope));
         }
+        let volatile_ctes = self.volatile_ctes;
         let ((rel, scope), level) =
             self.in_level(before, first, Some("FROM"), |binder| binder.item(item, first))?;
-
+        if !matches!(item, FromItem::Function { .. }) {
+            self.refuse_repeated_ctes(volatile_ctes)?;
+        }
         Ok((level.scope, rel, scope))
     }
 

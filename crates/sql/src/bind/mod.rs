@@ -10,7 +10,7 @@ mod query;
 mod scope;
 mod select;
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use deadpan_syntax::{MAX_DEPTH, ast};
 use deadpan_types::{ColumnType, Context, Result, Type, bail};
@@ -30,7 +30,7 @@ const MAX_RELATIONS: usize = 1_000;
 
 pub struct Binder<'a> {
     catalog: &'a Catalog,
-    context: &'a Context,
+    context: Cow<'a, Context>,
     /// `Unknown` until inferred.
     parameters: Vec<Type>,
     /// False where no values for parameters can be given.
@@ -39,6 +39,8 @@ pub struct Binder<'a> {
     levels: Vec<Level>,
     /// The WITH queries in scope, innermost last.
     ctes: Vec<query::Cte>,
+    /// How many volatile WITH queries have been used.
+    volatile_ctes: usize,
     depth: usize,
     found: Found,
 }
@@ -75,13 +77,13 @@ impl<'a> Binder<'a> {
     pub fn new(catalog: &'a Catalog, context: &'a Context, parameters: Option<&[Type]>) -> Self {
         Binder {
             catalog,
-            context,
+            context: Cow::Borrowed(context),
             parameters: parameters.unwrap_or_default().to_vec(),
             infers_parameters: parameters.is_some(),
             levels: Vec::new(),
             ctes: Vec::new(),
+            volatile_ctes: 0,
             depth: 0,
-
             found: Found::default(),
         }
     }

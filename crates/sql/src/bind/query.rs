@@ -92,12 +92,34 @@ impl Binder<'_> {
 
     pub(super) fn cte(&mut self, name: &str) -> Result<Option<BoundQuery>> {
         let found = self.ctes.iter().rposition(|cte| cte.definition.alias.name == name);
-        found.map(|position| self.bind_cte(position)).transpose()
+        let Some(position) = found else { return Ok(None) };
+        let (used, first_subquery) = (self.ctes[position].used, self.found.subqueries.len());
+        let mut bound = self.bind_cte(position)?;
+        let is_volatile = |query: &mut Query| query.rel.any_expr(Expr::is_volatile);
+        let subqueries = &mut self.found.subqueries[first_subquery..];
+        if is_volatile(&mut bound.query) || subqueries.iter_mut().any(is_volatile) {
+            if used {
+                return Err(Error::unsupported("a volatile WITH query that is used twice"));
+            }
+            self.volatile_ctes += 1;
+        }
+        Ok(Some(bound))
+    }
+
+    /// For a subquery that runs for each row. `before` is `volatile_ctes` from before it was bound.
+    pub(super) fn refuse_repeated_ctes(&self, before: usize) -> Result<()> {
+        if self.volatile_ctes > before {
+            return Err(Error::unsupported(
+                "a volatile WITH query in a correlated or lateral subquery",
+            ));
+        }
+        Ok(())
     }
 
     fn bind_cte(&mut self, position: usize) -> Result<BoundQuery> {
         let cte = &mut self.ctes[position];
-        let (definition, used) = (cte.definition.clone(), std::mem::replace(&mut cte.used, true));
+        cte.used = true;
+        let definition = cte.definition.clone();
         let later_levels = self.levels.split_off(cte.levels);
         let later_ctes = self.ctes.split_off(position);
         let bound = self.query(&definition.query, &[]);
@@ -105,9 +127,6 @@ impl Binder<'_> {
         self.ctes.truncate(position);
         self.ctes.extend(later_ctes);
         let mut bound = bound?;
-        if used && bound.query.rel.any_expr(Expr::is_volatile) {
-            return Err(Error::unsupported("a volatile WITH query that is used twice"));
-        }
         check_alias(&definition.alias, bound.fields.len())?;
         for (field, name) in bound.fields.iter_mut().zip(&definition.alias.columns) {
             field.name.clone_from(name);

@@ -61,8 +61,7 @@ pub struct TableColumn {
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub enum ColumnDefault {
     Null,
-    /// SQL text.
-    Expression(String),
+    Expression(StoredExpr),
     /// With `always`, INSERT and UPDATE may give no other value.
     Sequence {
         id: u64,
@@ -89,8 +88,16 @@ pub enum IndexKind {
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Check {
     pub name: String,
-    /// SQL text.
-    pub condition: String,
+    pub condition: StoredExpr,
+}
+
+/// SQL text, with what gave literals such as `'2020-01-01'` and `'now'` their meaning.
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
+pub struct StoredExpr {
+    pub text: String,
+    /// As it was given to `SET TimeZone`.
+    pub time_zone: String,
+    pub transaction_time: i64,
 }
 
 impl Catalog {

@@ -12,7 +12,7 @@ use deadpan_types::{Result, bail, error};
 use super::{Catalog, Table, TableDefinition};
 use crate::error::IntoSql;
 
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
 const RELATION: u8 = b'r';
 const ROLE: u8 = b'u';
 const SEQUENCE_MARKS: u8 = b's';
@@ -45,7 +45,7 @@ fn decode(value: &[u8]) -> Result<Entry> {
         [VERSION, entry @ ..] => {
             borsh::from_slice(entry).map_err(|_| error!(DATA_CORRUPTED, "malformed catalog entry"))
         }
-        _ => bail!(FEATURE_NOT_SUPPORTED, "the catalog was written by a newer version of Deadpan"),
+        _ => bail!(FEATURE_NOT_SUPPORTED, "the catalog was written by another version of Deadpan"),
     }
 }
 

@@ -8,10 +8,11 @@ use super::{
     Demand, Env, Output, Rows, generate,
     key_table::KeyTable,
     rows_per_batch,
+    sightings::Sightings,
     sort::{KeyedRows, RowSorter, ascending, keys_of},
     subset,
 };
-use crate::{logical::AggregateCall, plan::Plan};
+use crate::{logical::AggregateCall, memory::Reservation, plan::Plan};
 
 pub fn aggregate<'a>(
     env: Env<'a, '_>,
@@ -29,7 +30,7 @@ pub fn aggregate<'a>(
             {
                 overflow.push(&unplaced).await?;
             }
-            if !memory.fits(groups.byte_size()) {
+            if !groups.fit(env, &mut memory).await? {
                 if overflow.is_none() && !keys.is_empty() {
                     overflow = Some(RowSorter::new(env, &plan.types, ascending(keys), None));
                 } else {
@@ -38,7 +39,7 @@ pub fn aggregate<'a>(
             }
         }
         drop(input);
-        groups.emit(&out).await?;
+        groups.emit(&mut memory, &out).await?;
         let Some(overflow) = overflow else { return Ok(()) };
         memory.release();
         let mut sorted = KeyedRows::new(overflow.finish(), keys);
@@ -47,39 +48,59 @@ pub fn aggregate<'a>(
             groups.add(env, batch, true).await?;
             while let Some(batch) = sorted.next(Some(&last)).await? {
                 groups.add(env, batch, true).await?;
-                memory.require(groups.byte_size())?;
+                if !groups.fit(env, &mut memory).await? {
+                    memory.require(groups.byte_size())?;
+                }
             }
-            groups.emit(&out).await?;
+            groups.emit(&mut memory, &out).await?;
         }
         Ok(())
     })
 }
 
-struct Groups<'a> {
+struct Groups<'a, 'r> {
     keys: &'a [usize],
     calls: &'a [AggregateCall],
     numbers: KeyTable,
     key_values: Vec<ColumnBuilder>,
     /// For each call: its states, and for DISTINCT the groups and arguments that it has seen.
-    states: Vec<(Box<dyn Accumulator>, KeyTable)>,
+    states: Vec<(Box<dyn Accumulator>, Option<Sightings<'a, 'r>>)>,
 }
 
-impl<'a> Groups<'a> {
+impl<'a, 'r> Groups<'a, 'r> {
     fn new(input: &Plan, keys: &'a [usize], calls: &'a [AggregateCall]) -> Self {
         let mut numbers = KeyTable::default();
         if keys.is_empty() {
             numbers.insert(&[]);
         }
         let key_values = keys.iter().map(|&at| ColumnBuilder::new(input.types[at], 0)).collect();
-        let states =
-            calls.iter().map(|call| (call.function.accumulator(), KeyTable::default())).collect();
+        let state = |call: &AggregateCall| {
+            (call.function.accumulator(), call.distinct.then(|| Sightings::new(&call.args)))
+        };
+        let states = calls.iter().map(state).collect();
         Groups { keys, calls, numbers, key_values, states }
     }
 
     fn byte_size(&self) -> usize {
-        let states = self.states.iter().map(|(state, seen)| state.byte_size() + seen.byte_size());
+        let states = self
+            .states
+            .iter()
+            .map(|(state, seen)| state.byte_size() + seen.as_ref().map_or(0, Sightings::byte_size));
         let keys = self.key_values.iter().map(ColumnBuilder::byte_size);
         self.numbers.byte_size() + states.chain(keys).sum::<usize>()
+    }
+
+    /// Whether the groups fit, once the arguments of DISTINCT calls have spilled if need be.
+    async fn fit(&mut self, env: Env<'a, 'r>, memory: &mut Reservation<'_>) -> Result<bool> {
+        if memory.fits(self.byte_size()) {
+            return Ok(true);
+        }
+        for (_, seen) in &mut self.states {
+            if let Some(seen) = seen {
+                seen.spill(env).await?;
+            }
+        }
+        Ok(memory.fits(self.byte_size()))
     }
 
     /// Returns the rows that have no group, when it may not make new ones.
@@ -102,8 +123,8 @@ impl<'a> Groups<'a> {
                 continue;
             }
             let mut args = env.evaluate_all(&call.args, &rows).await?;
-            if call.distinct {
-                let kept = first_sightings(seen, &args, &groups);
+            if let Some(seen) = seen {
+                let kept = seen.add(&args, &groups).await?;
                 (args, groups) = (subset(args, &kept), pick(&groups, &kept).into());
             }
             state.update(args.columns(), &groups, self.numbers.len())?;
@@ -136,7 +157,16 @@ impl<'a> Groups<'a> {
         (groups, placed, unplaced)
     }
 
-    async fn emit(self, out: &Output) -> Result<()> {
+    async fn emit(mut self, memory: &mut Reservation<'_>, out: &Output) -> Result<()> {
+        for call in 0..self.states.len() {
+            let Some(seen) = self.states[call].1.take() else { continue };
+            memory.fits(self.byte_size());
+            let Some(mut put_off) = seen.finish().await? else { continue };
+            while let Some((args, groups)) = put_off.next().await? {
+                self.states[call].0.update(args.columns(), &groups, self.numbers.len())?;
+                memory.require(self.byte_size())?;
+            }
+        }
         let (count, size) =
             (self.numbers.len(), rows_per_batch(self.byte_size(), self.numbers.len()));
         let keys: Vec<Column> = self.key_values.into_iter().map(ColumnBuilder::finish).collect();
@@ -154,17 +184,4 @@ impl<'a> Groups<'a> {
 
 fn pick(values: &[u32], rows: &[u32]) -> Vec<u32> {
     rows.iter().map(|&row| values[row as usize]).collect()
-}
-
-/// The rows whose arguments are new to their group.
-fn first_sightings(seen: &mut KeyTable, args: &Batch, groups: &[u32]) -> Vec<u32> {
-    let keys = keys_of(args, &(0..args.columns().len()).collect::<Vec<_>>());
-    let mut sighting = Vec::new();
-    let is_first = |&row: &u32| {
-        sighting.clear();
-        sighting.extend(groups[row as usize].to_le_bytes());
-        sighting.extend_from_slice(keys.get(row as usize));
-        seen.insert(&sighting).1
-    };
-    (0..args.len() as u32).filter(is_first).collect()
 }

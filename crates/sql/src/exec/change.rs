@@ -1,10 +1,13 @@
 //! INSERT, UPDATE and DELETE. The source never sees the statement's own writes.
 
+use deadpan_kv::LockMode;
 use deadpan_types::{Batch, Result};
 use futures_lite::StreamExt;
 
 use super::{Demand, Env, spool::Spool, upsert::Upsert, write};
 use crate::{
+    catalog::ColumnDefault,
+    error::IntoSql,
     logical::{Change, ChangeKind},
     plan::Plan,
 };
@@ -16,6 +19,11 @@ pub async fn change<'a>(
     returned: &mut Spool<'_, '_>,
 ) -> Result<u64> {
     let (table, mut count) = (&*change.table, 0);
+    if table.columns.iter().any(|column| matches!(column.default, ColumnDefault::Sequence { .. })) {
+        // A sequence waits for DROP TABLE in a transaction of its own, where a deadlock with this
+        // one would go unseen. So this one waits first.
+        env.txn.lock_table(table.number, LockMode::Shared).await.sql()?;
+    }
     let mut upsert = None;
     let mut input = env.open(&change.source, Demand::ALL);
     while let Some(source) = input.try_next().await? {

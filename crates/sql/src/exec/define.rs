@@ -11,8 +11,8 @@ use crate::{
     Notice, Severity,
     bind::{Binder, column_type, sort_order},
     catalog::{
-        Check, ColumnDefault, Index, IndexKind, Table, TableColumn, TableDefinition, drop_sequence,
-        store_table, user_relation,
+        Check, ColumnDefault, Index, IndexKind, StoredExpr, Table, TableColumn, TableDefinition,
+        drop_sequence, store_table, user_relation,
     },
     error::IntoSql,
     expr::Op,
@@ -70,6 +70,14 @@ impl Definer<'_, '_> {
         Binder::new(&self.env.catalog, &self.env.context, None)
     }
 
+    fn stored(&self, text: &str) -> StoredExpr {
+        StoredExpr {
+            text: text.into(),
+            time_zone: self.env.settings.time_zone_text.clone(),
+            transaction_time: self.env.context.transaction_time,
+        }
+    }
+
     async fn create_table(&mut self, create: &ast::CreateTable) -> Result<()> {
         let Some(name) = user_relation(&create.name)? else {
             bail!(
@@ -116,7 +124,7 @@ impl Definer<'_, '_> {
                 id: self.env.engine.environment.random(),
                 always: identity == ast::Identity::Always,
             },
-            (None, Some(default)) => ColumnDefault::Expression(default.0.clone()),
+            (None, Some(default)) => ColumnDefault::Expression(self.stored(&default.0)),
             (None, None) => ColumnDefault::Null,
         };
         let column =
@@ -252,7 +260,7 @@ impl Definer<'_, '_> {
         name: Option<&String>,
         text: &str,
     ) -> Result<()> {
-        let mut check = Check { name: String::new(), condition: text.into() };
+        let mut check = Check { name: String::new(), condition: self.stored(text) };
         let checked =
             Arc::new(Table::new(TableDefinition { checks: vec![check.clone()], ..table.clone() }));
         let condition = self.binder().checks(&checked)?.remove(0);

@@ -17,6 +17,9 @@ use crate::{
     plan::{HashJoin, LookupJoin},
 };
 
+/// Skipping a shorter run of one row's matches costs more than reading it.
+const LONG_RUN: usize = 128;
+
 /// The joining of one batch of left rows.
 struct Matches<'j, 'r> {
     env: Env<'j, 'r>,
@@ -48,6 +51,13 @@ impl<'j, 'r> Matches<'j, 'r> {
         Ok(passed)
     }
 
+    /// The left row that ends the pairs with a long run, if it needs no more matches.
+    fn needlessly_probed(&self, left_rows: &[u32]) -> Option<u32> {
+        let &last = left_rows.last()?;
+        let is_long = left_rows[left_rows.len().saturating_sub(LONG_RUN)] == last;
+        (!self.returns_pairs() && is_long && self.matched[last as usize]).then_some(last)
+    }
+
     /// Emits what depends on whether a left row matched at all.
     async fn finish(self, right_types: &[Type], out: &Output) {
         let wanted = match self.kind {
@@ -75,8 +85,19 @@ pub fn lookup_join<'a>(
         while let Some(left) = input.try_next().await? {
             let mut matches = Matches::new(env, join.kind, &join.conditions, &left);
             let mut probe = Probe::start(env, &join.access, &left, Demand::ALL).await?;
-            while let Some((right, left_rows)) = probe.next().await? {
+            let mut first_probed = 0;
+            while let Some((right, mut left_rows)) = probe.next().await? {
+                left_rows.iter_mut().for_each(|row| *row += first_probed);
                 matches.test(&left_rows, right, &out).await?;
+                // Left rows are probed in order, so a new probe can start after this one.
+                if let Some(row) = matches.needlessly_probed(&left_rows) {
+                    first_probed = row + 1;
+                    let rest = left.slice(first_probed as usize..left.len());
+                    if rest.is_empty() {
+                        break;
+                    }
+                    probe = Probe::start(env, &join.access, &rest, Demand::ALL).await?;
+                }
             }
             matches.finish(&types[join.left.types.len()..], &out).await;
         }

@@ -27,6 +27,10 @@ impl KeyTable {
         self.bytes.len() + size_of_val(&self.ends[..]) + self.numbers.allocation_size()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.len() as u32).map(|number| key_at(&self.bytes, &self.ends, number))
+    }
+
     pub fn find(&self, key: &[u8]) -> Option<u32> {
         let is_key = |&number: &u32| key_at(&self.bytes, &self.ends, number) == key;
         self.numbers.find(self.hasher.hash_one(key), is_key).copied()

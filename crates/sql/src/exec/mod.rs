@@ -12,6 +12,7 @@ mod join;
 mod key_table;
 mod operators;
 mod scan;
+mod sightings;
 mod sort;
 mod sorter;
 mod spool;

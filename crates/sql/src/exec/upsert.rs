@@ -28,17 +28,7 @@ impl<'a, 'r> Upsert<'a, 'r> {
     /// Returns the rows that were inserted or updated.
     pub async fn write(&mut self, rows: Batch) -> Result<Batch> {
         let (env, table) = (self.env, self.table);
-        // The locks keep others from taking these keys, and the read brings their pages in at once.
-        for &arbiter in &self.clause.arbiters {
-            let index = &table.indexes[arbiter];
-            let keys: Vec<_> =
-                (0..rows.len()).filter_map(|row| unique_key(index, &rows, row)).collect();
-            env.txn
-                .lock_rows(table.tree(index), &keys, LockMode::Exclusive, Wait::Block)
-                .await
-                .sql()?;
-            env.view.untracked().get(table.tree(index), &keys, Columns::ALL).await.sql()?;
-        }
+        self.lock_keys(&rows).await?;
         let mut results = Vec::new();
         for row in 0..rows.len() {
             let proposed = rows.slice(row..row + 1);
@@ -54,6 +44,33 @@ impl<'a, 'r> Upsert<'a, 'r> {
         }
         let types: Vec<_> = table.columns.iter().map(|column| column.ty.ty).collect();
         Ok(Batch::concat(&types, &results))
+    }
+
+    /// Keeps others from taking the keys of the rows that may be written, and brings the pages of
+    /// all the keys in at once.
+    async fn lock_keys(&self, rows: &Batch) -> Result<()> {
+        let (env, table) = (self.env, self.table);
+        let (mut wanted, mut skipped) = (Vec::new(), vec![false; rows.len()]);
+        for &arbiter in &self.clause.arbiters {
+            let index = &table.indexes[arbiter];
+            let keyed =
+                (0..rows.len()).filter_map(|row| Some((row, unique_key(index, rows, row)?)));
+            let (owners, keys): (Vec<_>, Vec<_>) = keyed.unzip();
+            let view = env.view.untracked();
+            let found = view.get(table.tree(index), &keys, Columns::of([])).await.sql()?;
+            if self.clause.update.is_none() {
+                (0..found.len()).for_each(|i| skipped[owners[found.source(i)]] = true);
+            }
+            wanted.push((table.tree(index), owners, keys));
+        }
+        for (tree, owners, keys) in wanted {
+            let written = owners.into_iter().zip(keys).filter(|&(row, _)| !skipped[row]);
+            let keys: Vec<_> = written.map(|(_, key)| key).collect();
+            if !keys.is_empty() {
+                env.txn.lock_rows(tree, &keys, LockMode::Exclusive, Wait::Block).await.sql()?;
+            }
+        }
+        Ok(())
     }
 
     /// The key of a row that the proposed one collides with.

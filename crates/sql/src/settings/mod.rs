@@ -150,6 +150,8 @@ pub struct Settings {
     /// Those that differ from their definitions.
     values: BTreeMap<String, String>,
     pub time_zone: TimeZone,
+    /// The value that `time_zone` was parsed from.
+    pub time_zone_text: String,
     pub statement_timeout: Option<Duration>,
     pub lock_timeout: Option<Duration>,
     pub idle_timeout: Option<Duration>,
@@ -171,6 +173,7 @@ impl Settings {
         Settings {
             values: values.into_iter().map(|(name, value)| (name.into(), value)).collect(),
             time_zone: TimeZone::utc(),
+            time_zone_text: "UTC".into(),
             statement_timeout: None,
             lock_timeout: None,
             idle_timeout: None,
@@ -224,6 +227,7 @@ impl Settings {
             Kind::DateStyle | Kind::SearchPath => return Err(lacking()),
             Kind::TimeZone => {
                 self.time_zone = TimeZone::parse(value)?;
+                self.time_zone_text = value.into();
                 self.time_zone.name().into()
             }
             Kind::Memory => {

@@ -112,3 +112,36 @@ fn a_runaway_query_is_cancelled() {
     canceller.cancel();
     assert_eq!(client.run("SELECT 1"), ["1"]);
 }
+
+#[test]
+fn doing_nothing_on_conflict_locks_no_existing_row() {
+    let (_database, mut first, mut second) = accounts();
+    let insert = |id| format!("INSERT INTO t VALUES ({id}, 9) ON CONFLICT DO NOTHING");
+    first.run(&format!("BEGIN; SET LOCAL lock_timeout = 10; {}", insert(1)));
+    second.run(&format!("BEGIN; SET LOCAL lock_timeout = 10; {}", insert(2)));
+    first.run(&insert(2));
+    second.run(&format!("{}; COMMIT", insert(1)));
+    first.run(&insert(4));
+    race(&mut first, &mut second, &insert(4)).unwrap();
+    assert_eq!(first.run("SELECT n FROM t ORDER BY id"), ["0", "0", "0", "9"]);
+}
+
+#[test]
+fn a_deadlock_through_a_sequence_is_detected() {
+    let (_database, mut first, mut second) = accounts();
+    first.run("CREATE TABLE s (id serial, n int)");
+    first.run("INSERT INTO s DEFAULT VALUES");
+    first.run("BEGIN; SET LOCAL statement_timeout = '20s'; UPDATE t SET n = 1 WHERE id = 1");
+    second.run("BEGIN; DROP TABLE s");
+    let finish = |client: &mut Client, sql| {
+        let outcome = client.run_with(sql, "");
+        client.run("ROLLBACK");
+        outcome.err().map(|error| error.code.as_str())
+    };
+    let errors = thread::scope(|scope| {
+        let dropper = scope.spawn(|| finish(&mut second, "UPDATE t SET n = 2 WHERE id = 1"));
+        let inserter = finish(&mut first, "INSERT INTO s (n) SELECT generate_series(1, 1000)");
+        [inserter, dropper.join().unwrap()]
+    });
+    assert_eq!(errors.into_iter().flatten().collect::<Vec<_>>(), ["40P01"]);
+}

@@ -93,12 +93,19 @@ fn a_statement_cannot_grow_exponentially() {
 fn state_that_cannot_spill_stops_at_the_pool_and_gives_it_back() {
     let database = Database::new();
     let mut client = database.connect();
-    let distinct =
-        |n| format!("SELECT count(DISTINCT repeat('x', 200) || i) FROM generate_series(1, {n}) i");
+    let joined =
+        |n| format!("SELECT length(string_agg(repeat('x', 200), '')) FROM generate_series(1, {n})");
     for _ in 0..2 {
-        assert_eq!(client.fail(&distinct(100_000_000)), "53200");
-        assert_eq!(client.run(&distinct(4_000)), ["4000"]);
+        assert_eq!(client.fail(&joined(100_000_000)), "53200");
+        assert_eq!(client.run(&joined(4_000)), ["800000"]);
     }
+}
+
+#[test]
+fn a_distinct_aggregate_outgrows_the_pool() {
+    let database = Database::new();
+    let sql = "SELECT count(DISTINCT i % 150000), count(DISTINCT i / 2) FROM generate_series(1, 200000) i";
+    assert_eq!(database.connect().run(sql), ["150000|100001"]);
 }
 
 #[test]
@@ -134,6 +141,9 @@ fn no_clause_is_ignored() {
         "SELECT * FROM pg_catalog.pg_class",
         "WITH d AS (DELETE FROM t) SELECT 1",
         "WITH r AS (SELECT random()) SELECT * FROM r a, r b",
+        "WITH r AS (SELECT (SELECT random()) x) SELECT a.x = b.x FROM r a, r b",
+        "WITH r AS (SELECT random() x) SELECT (SELECT x FROM r WHERE a > 0) FROM t",
+        "WITH r AS (SELECT random() x) SELECT * FROM t, LATERAL (SELECT x + a FROM r) s",
         "EXPLAIN ANALYZE DELETE FROM t",
         "COPY t TO STDOUT (FORMAT binary)",
         "SET DateStyle = 'German'",

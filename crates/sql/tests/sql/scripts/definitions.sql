@@ -61,3 +61,14 @@ DROP TABLE IF EXISTS t, t, nothing
 SELECT * FROM t
 VACUUM nothing
 ANALYZE
+-- Literals keep the meaning that they had when they were defined.
+SET TimeZone = 'UTC'
+CREATE TABLE zoned (ts timestamptz DEFAULT '2020-01-01' CHECK (ts >= '2020-01-01'), frozen timestamptz DEFAULT 'now', moving timestamptz DEFAULT now())
+SET TIME ZONE 5.5
+ALTER TABLE zoned ADD CHECK (ts < '2021-01-01')
+SET TimeZone = 'Asia/Tokyo'
+INSERT INTO zoned VALUES ('2019-12-31 20:00+00')
+INSERT INTO zoned VALUES ('2020-12-31 18:29+00')
+INSERT INTO zoned VALUES ('2020-12-31 18:30+00')
+INSERT INTO zoned DEFAULT VALUES RETURNING ts, frozen < moving
+SELECT count(DISTINCT frozen), count(DISTINCT moving) FROM zoned

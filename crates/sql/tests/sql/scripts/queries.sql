@@ -94,3 +94,8 @@ SELECT ward FROM visit EXCEPT SELECT floor FROM ward
 (SELECT id FROM visit ORDER BY id DESC LIMIT 2) UNION ALL (SELECT id FROM ward ORDER BY id LIMIT 1)
 SELECT 1 UNION SELECT 1, 2
 SELECT 1 UNION SELECT true
+-- A volatile WITH query runs once.
+WITH r AS (SELECT random() x) SELECT count(DISTINCT (SELECT x FROM r)) FROM generate_series(1, 5) g
+-- Terms common to the arms of an OR.
+SELECT * FROM (VALUES (1), (2), (NULL)) x (p), (VALUES (1), (2), (NULL)) y (q) WHERE (p = q AND p < 2) OR (q > 5 AND p = q AND p > 0)
+SELECT * FROM (VALUES (1), (2), (NULL)) x (p) LEFT JOIN (VALUES (1), (2), (NULL)) y (q) ON (p = q AND p < 2) OR p = q
