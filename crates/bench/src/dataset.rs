@@ -42,6 +42,8 @@ struct Table {
 #[derive(Default)]
 pub struct Dataset {
     tables: Vec<Table>,
+    /// Run before the rows are loaded, and after.
+    early_keys: Vec<String>,
     keys: Vec<String>,
     /// The rows' size as text.
     pub bytes: u64,
@@ -69,9 +71,19 @@ impl Dataset {
         self.tables.last().expect("a key follows its table").name
     }
 
-    /// Gives the last table a primary key.
+    fn add_primary_key(&self, columns: &str) -> String {
+        format!("ALTER TABLE {} ADD PRIMARY KEY ({columns});", self.last_table())
+    }
+
+    /// Gives the last table a primary key from the start, as an application would.
     pub fn primary_key(&mut self, columns: &str) -> &mut Dataset {
-        self.keys.push(format!("ALTER TABLE {} ADD PRIMARY KEY ({columns})", self.last_table()));
+        self.early_keys.push(self.add_primary_key(columns));
+        self
+    }
+
+    /// Gives the last table a primary key once it is loaded, as `pgbench -i` and dumps do.
+    pub fn late_primary_key(&mut self, columns: &str) -> &mut Dataset {
+        self.keys.push(self.add_primary_key(columns));
         self
     }
 
@@ -88,7 +100,7 @@ impl Dataset {
             .iter()
             .map(|Table { name, columns, .. }| format!("CREATE TABLE {name} ({columns});"));
         client
-            .batch_execute(&statements.collect::<String>())
+            .batch_execute(&statements.chain(self.early_keys.clone()).collect::<String>())
             .context("cannot create the benchmark's tables")
     }
 

@@ -76,7 +76,7 @@ fn dataset(accounts: u32) -> Result<Dataset> {
             }
             Ok(())
         })?
-        .primary_key("bid")
+        .late_primary_key("bid")
         .table(
             "pgbench_tellers",
             "tid int NOT NULL, bid int, tbalance int, filler char(84)",
@@ -87,7 +87,7 @@ fn dataset(accounts: u32) -> Result<Dataset> {
                 Ok(())
             },
         )?
-        .primary_key("tid")
+        .late_primary_key("tid")
         .table(
             "pgbench_accounts",
             "aid int NOT NULL, bid int, abalance int, filler char(84)",
@@ -104,7 +104,7 @@ fn dataset(accounts: u32) -> Result<Dataset> {
                 Ok(())
             },
         )?
-        .primary_key("aid");
+        .late_primary_key("aid");
     Ok(dataset)
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use deadpan_pager::PAGE;
+
 use crate::{
     Result,
     tree::{Reader, Value, overflow::Overflow},
@@ -12,8 +14,7 @@ use crate::{
 pub struct Entries {
     bytes: Vec<u8>,
     entries: Vec<Entry>,
-    /// Entries whose value is still only a pointer to overflow pages.
-    unresolved: Vec<(usize, Overflow)>,
+
     weight: usize,
 }
 
@@ -21,6 +22,8 @@ struct Entry {
     key: Range<usize>,
     value: Range<usize>,
     source: usize,
+    /// Whether `value` is still only a pointer to overflow pages.
+    unresolved: bool,
 }
 
 impl Entries {
@@ -54,24 +57,38 @@ impl Entries {
         let start = self.bytes.len();
         key.iter().for_each(|part| self.bytes.extend_from_slice(part));
         let middle = self.bytes.len();
-        if value.overflows {
-            let overflow = Overflow::decode(value.bytes);
-            self.weight += overflow.length;
-            self.unresolved.push((self.entries.len(), overflow));
-        } else {
-            self.bytes.extend_from_slice(value.bytes);
-        }
+        self.bytes.extend_from_slice(value.bytes);
+        let unresolved = value.overflows;
         self.weight += self.bytes.len() - start;
-        self.entries.push(Entry { key: start..middle, value: middle..self.bytes.len(), source });
+        self.weight += if unresolved { Overflow::decode(value.bytes).length } else { 0 };
+        let (key, value) = (start..middle, middle..self.bytes.len());
+        self.entries.push(Entry { key, value, source, unresolved });
+    }
+
+    /// Removes the first entries, about `weight` of them.
+    pub(crate) fn take_front(&mut self, weight: usize) -> Entries {
+        if self.weight <= weight || self.weight == self.bytes.len() {
+            return std::mem::take(self);
+        }
+        let mut front = Entries::default();
+        while front.weight < weight && front.len() < self.len() {
+            let i = front.len();
+            let value = Value { bytes: self.value(i), overflows: self.entries[i].unresolved };
+            front.push(self.source(i), [self.key(i), &[]], value);
+        }
+        self.entries.drain(..front.len());
+        front
     }
 
     /// Fetches the overflow pages of all entries together.
     pub(crate) async fn resolve(&mut self, reader: &Reader<'_>) -> Result<()> {
-        if self.unresolved.is_empty() {
+        if self.weight == self.bytes.len() {
             return Ok(());
         }
-        self.bytes.reserve_exact(self.weight - self.bytes.len());
-        let unresolved = std::mem::take(&mut self.unresolved);
+        let unresolved = (0..self.len()).filter(|i| self.entries[*i].unresolved);
+        let unresolved: Vec<_> = unresolved.map(|i| (i, Overflow::decode(self.value(i)))).collect();
+        let length: usize = unresolved.iter().map(|(_, overflow)| overflow.length).sum();
+        self.bytes.reserve_exact(length + PAGE);
         let ids = unresolved.iter().flat_map(|(_, overflow)| overflow.pages()).collect();
         let mut pages = reader.stream(ids);
         for (index, overflow) in unresolved {
@@ -81,7 +98,8 @@ impl Entries {
             }
             self.bytes.truncate(start + overflow.length - overflow.tail.len());
             self.bytes.extend_from_slice(&overflow.tail);
-            self.entries[index].value = start..self.bytes.len();
+            let entry = &mut self.entries[index];
+            (entry.value, entry.unresolved) = (start..self.bytes.len(), false);
         }
         Ok(())
     }

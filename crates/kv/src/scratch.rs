@@ -60,10 +60,10 @@ pub struct ScratchReader {
 
 impl ScratchReader {
     /// Appends the next `len` bytes to `out`, or fewer at the end, and returns how many. Reads
-    /// ahead by about as much again.
+    /// ahead by as much again, and by enough to fill a tick.
     pub async fn read(&mut self, len: usize, out: &mut Vec<u8>) -> Result<usize> {
         let len = len.min(self.length - self.position);
-        let (end, window) = (self.position + len, len.div_ceil(PAGE).clamp(4, 256));
+        let (end, window) = (self.position + len, len.div_ceil(PAGE).clamp(32, 256));
         while self.position < end {
             let Some(page) = self.ready.front() else {
                 let fetch = self.ahead.take().unwrap_or_else(|| self.fetch(window));

@@ -131,6 +131,19 @@ fn putting_the_true_data_back_restores_service() {
 }
 
 #[test]
+fn a_link_in_the_store_is_not_written_through() {
+    let folder = TempDir::new().unwrap();
+    let options = options(folder.path());
+    write_all(&options, 1);
+    let (key, log) = (options.state.join("key"), options.store.join("log"));
+    let before = fs::read(&key).unwrap();
+    fs::remove_file(&log).unwrap();
+    std::os::unix::fs::symlink(&key, &log).unwrap();
+    assert!(read_all(&options, 1).is_err());
+    assert_eq!(fs::read(&key).unwrap(), before);
+}
+
+#[test]
 fn mistakes_at_opening_name_their_cause() {
     let (folder, other) = (TempDir::new().unwrap(), TempDir::new().unwrap());
     let (other, options) = (options(other.path()), options(folder.path()));

@@ -40,7 +40,7 @@ impl Budget {
             return Err(Error::Setup(message));
         }
         let budget = Budget { memory, batch, max_capacity: 0 };
-        let fits = |capacity: &u32| ring::memory(budget.goal(*capacity)) <= memory * 3 / 4;
+        let fits = |capacity: &u32| ring::memory(budget.goal(*capacity)) <= memory * 13 / 16;
         let max_capacity = steps().take_while(fits).last().unwrap_or(MIN_CAPACITY);
         Ok(Budget { max_capacity, ..budget })
     }
@@ -70,7 +70,7 @@ impl Budget {
         let cache = (self.memory - work).saturating_sub(ring::memory(self.goal(capacity)));
         Shares {
             work: work as usize,
-            cache: cache.max(self.memory / 8) as usize,
+            cache: cache.max(self.memory / 16) as usize,
             staging_pages: staging_pages(capacity) as usize,
         }
     }

@@ -12,7 +12,7 @@ use std::{
 
 use deadpan_store::{Error, Result};
 
-use crate::{Gear, Gearbox, Pager, Ticker};
+use crate::{Gear, Gearbox, Load, Pace, Pager, Ticker};
 
 /// So that a tick that is a little late does not cost a whole tick more.
 const GRID_POINTS_PER_TICK: u32 = 4;
@@ -26,7 +26,15 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn spawn(ticker: Ticker) -> Result<Driver> {
+    pub fn spawn(mut ticker: Ticker) -> Result<Driver> {
+        // Left to the gearbox, the work of undoing would show that a commit was under way.
+        if let pace @ Pace::Adaptive { .. } = ticker.pace() {
+            let (gear, mut start) = (pace.top_gear(), Instant::now());
+            for _ in 0..ticker.undo_bound().div_ceil(gear.batch) {
+                tick_on_grid(&mut ticker, gear, &mut start)?;
+            }
+        }
+
         let pager = ticker.pager().clone();
         let thread = thread::Builder::new().name("tick".into()).spawn(move || drive(ticker));
         let thread =
@@ -62,19 +70,25 @@ fn drive(mut ticker: Ticker) -> Result<()> {
             gearbox.wake(start - origin);
             continue;
         };
-        thread::sleep(start.saturating_duration_since(Instant::now()));
-        let load = ticker.tick(gear.batch, || {
-            while start.elapsed() < lead(gear) {
-                std::hint::spin_loop();
-            }
-        })?;
-        ticker.verify(VERIFIED_SLOTS_PER_MS * gear.tick.as_millis().max(1) as u32)?;
-        let step = gear.tick / GRID_POINTS_PER_TICK;
-        let steps = start.elapsed().as_nanos().div_ceil(step.as_nanos());
-        start += gear.tick.max(step * steps.try_into().unwrap_or(u32::MAX));
+        let load = tick_on_grid(&mut ticker, gear, &mut start)?;
         gearbox.after_tick(start - origin, load);
     }
     ticker.close()
+}
+
+/// Runs the tick that is due at `start`, and moves that to when the next is due.
+fn tick_on_grid(ticker: &mut Ticker, gear: Gear, start: &mut Instant) -> Result<Load> {
+    thread::sleep(start.saturating_duration_since(Instant::now()));
+    let load = ticker.tick(gear.batch, || {
+        while start.elapsed() < lead(gear) {
+            std::hint::spin_loop();
+        }
+    })?;
+    ticker.verify(VERIFIED_SLOTS_PER_MS * gear.tick.as_millis().max(1) as u32)?;
+    let step = gear.tick / GRID_POINTS_PER_TICK;
+    let steps = start.elapsed().as_nanos().div_ceil(step.as_nanos());
+    *start += gear.tick.max(step * steps.try_into().unwrap_or(u32::MAX));
+    Ok(load)
 }
 
 /// Long enough to wake up and plan a tick in which every access is real.

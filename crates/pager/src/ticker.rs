@@ -6,7 +6,7 @@ use deadpan_store::{Error, Result};
 
 use crate::{
     Commit, Cost, Devices, Keep, Load, PAGE, Pace, Page, Pager,
-    budget::Budget,
+    budget::{Budget, staging_pages},
     front::Progress,
     shard::{Batch, Shard, Sweep},
 };
@@ -78,6 +78,11 @@ impl Ticker {
 
     pub fn pace(&self) -> Pace {
         self.pace
+    }
+
+    /// Just after opening: enough accesses to take back any commit that a crash cut short.
+    pub(crate) fn undo_bound(&self) -> u32 {
+        if self.shard.is_unsaved() { staging_pages(self.shard.capacity()) } else { 0 }
     }
 
     /// What a tick in the top gear costs at the database's present size.

@@ -58,7 +58,7 @@ pub fn storage_error(error: kv::Error) -> Error {
         }
         TooManyTrees(_) => error!(PROGRAM_LIMIT_EXCEEDED, "{error}"),
         Full => error!(OUT_OF_MEMORY, "the database is as large as its memory allows")
-            .with_hint("Delete rows, or restart with a larger --memory."),
+            .with_hint("Delete rows, a few thousand at a time, or restart with a larger --memory."),
         DiskFull(message) => Error::new(SqlState::DISK_FULL, message),
         Corrupt(message) => Error::new(SqlState::DATA_CORRUPTED, message),
         Io(message) | Setup(message) => Error::new(SqlState::IO_ERROR, message),

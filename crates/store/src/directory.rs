@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io,
-    os::unix::fs::FileExt,
+    os::unix::fs::{FileExt, OpenOptionsExt},
     path::{Path, PathBuf},
     sync::{
         OnceLock,
@@ -43,7 +43,7 @@ impl Directory {
         // It syncs through descriptors of its own, so a failure is reported to `Store::sync` too.
         let flush = move || {
             for path in requests {
-                let _ = File::open(path).and_then(|file| file.sync_data());
+                let _ = open_plain(&path, false).and_then(|file| file.sync_data());
             }
         };
         let spawned = thread::Builder::new().name("flush".into()).spawn(flush);
@@ -57,8 +57,7 @@ impl Directory {
             return Ok(file);
         }
         let path = self.path.join(area.name());
-        let opened = File::options().read(true).write(true).create(create).open(&path);
-        let file = opened.map_err(missing_or_failed("open", &path))?;
+        let file = open_plain(&path, create).map_err(missing_or_failed("open", &path))?;
         files::sync_parent(&path)?;
         cache::expect_scattered_reads(&file);
         Ok(entry.get_or_init(|| AreaFile { file, path, unflushed: AtomicUsize::new(0) }))
@@ -107,6 +106,14 @@ impl Store for Directory {
         }
         Ok(false)
     }
+}
+
+/// The store must not be able to point a write at the key, or at any other file, with a link.
+fn open_plain(path: &Path, create: bool) -> io::Result<File> {
+    let no_follow = rustix::fs::OFlags::NOFOLLOW.bits() as i32;
+    let file =
+        File::options().read(true).write(true).create(create).custom_flags(no_follow).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
 }
 
 fn missing_or_failed<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> Error + 'a {

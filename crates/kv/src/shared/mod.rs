@@ -117,9 +117,10 @@ impl Core {
     /// Forgets what no snapshot needs.
     pub fn collect(&mut self, pager: &Pager) {
         let oldest = self.snapshots.first_key_value().map_or(Time::MAX, |(time, _)| *time);
+        // An expired snapshot reads no more, but its transaction may still be validated.
+        self.changes.forget_until(oldest);
         let oldest = oldest.max(self.versions.horizon);
         self.versions.forget_until(oldest, pager);
-        self.changes.forget_until(oldest);
         let unneeded = |(time, commit, _): &mut _| *time <= oldest && pager.is_durable(*commit);
         while let Some((_, _, pages)) = self.released.pop_front_if(unneeded) {
             pager.free(&pages);

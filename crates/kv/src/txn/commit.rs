@@ -70,7 +70,11 @@ impl Txn {
         if ended {
             return Err(Error::Closed);
         }
-        let queued = if empty { Ok(false) } else { Box::pin(self.queue()).await };
+        let queued = if empty {
+            self.check_one_snapshot().map(|()| false)
+        } else {
+            Box::pin(self.queue()).await
+        };
         let db = self.db().clone();
         self.rollback().await?;
         if queued? {
@@ -78,6 +82,14 @@ impl Txn {
             db.pager.room().await?;
         }
         Ok(())
+    }
+
+    /// A reader needs no validation, unless a cursor went on reading after its snapshot moved.
+    fn check_one_snapshot(&self) -> Result<()> {
+        let state = self.state();
+        let time = state.snapshot.as_ref().map_or(0, |snapshot| snapshot.time);
+        let sound = state.reads.are_as_of(time) || state.reads.hold(&self.db().core.lock().changes);
+        if sound { Ok(()) } else { Err(Error::Serialization) }
     }
 
     /// Says whether the commit released pages or wrote old versions out.

@@ -66,8 +66,9 @@ impl Txn {
         let locked = self.take_rows(tree, keys.iter(), mode.into(), wait).await?;
         let taken = keys.iter().zip(&locked).filter(|(_, locked)| **locked);
         self.check_unchanged(tree, taken.map(|(key, _)| key))?;
-        if wait == Wait::Block && self.is_over_budget() {
-            self.take(Resource::Table(tree.table), Mode::Bulk, false).await?;
+        if self.is_over_budget() {
+            // Nobody else can hold this, as the rows were just locked, so urgency means no wait.
+            self.take(Resource::Table(tree.table), Mode::Bulk, wait != Wait::Block).await?;
         }
         Ok(locked)
     }

@@ -8,6 +8,7 @@ mod commit;
 mod cursor;
 mod draft;
 mod locking;
+mod lookup;
 mod reads;
 mod view;
 mod write;
@@ -22,6 +23,7 @@ use parking_lot::{Mutex, MutexGuard};
 pub use self::{
     cursor::Cursor,
     locking::{LockMode, Timer, Wait},
+    lookup::Lookup,
     view::View,
     write::Write,
 };

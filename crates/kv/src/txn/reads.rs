@@ -65,6 +65,11 @@ impl Reads {
         !reads.any(|read| changes.spoil(read.tree, &read.interval, read.columns, read.time))
     }
 
+    /// Whether everything was read at `time`, or has been found to hold then.
+    pub fn are_as_of(&self, time: Time) -> bool {
+        self.oldest.as_ref().is_none_or(|oldest| oldest.time >= time)
+    }
+
     /// The reads have been found to hold at `snapshot`.
     pub fn confirm(&mut self, snapshot: &Arc<Snapshot>) {
         self.earlier.iter_mut().chain(&mut self.current).for_each(|read| read.time = snapshot.time);

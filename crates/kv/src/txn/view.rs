@@ -5,8 +5,8 @@ use std::sync::Arc;
 use deadpan_pager::{Keep, Page};
 
 use super::{
-    Cursor, Inner, Isolation,
-    draft::{Buffer, Draft},
+    Cursor, Inner, Isolation, Lookup,
+    draft::{Buffer, Draft, Fork},
 };
 use crate::{
     Columns, Direction, Entries, Error, KeyRange, Result, Tree,
@@ -58,15 +58,26 @@ impl View {
         keys: &[K],
         columns: Columns,
     ) -> Result<Entries> {
+        let mut entries = self.find(tree, keys, columns).await?.rest;
+        entries.resolve(&self.reader(tree)).await?;
+        Ok(entries)
+    }
+
+    /// Like [`View::get`], for values that may be too long to hold all at once.
+    pub async fn find<K: AsRef<[u8]> + Sync>(
+        &self,
+        tree: Tree,
+        keys: &[K],
+        columns: Columns,
+    ) -> Result<Lookup> {
         let mut entries = Entries::default();
         let mut found = |index: usize, value: Value<&[u8]>| {
             entries.push(index, [keys[index].as_ref(), &[]], value);
         };
-        let reader = self.look_up(tree, keys, &mut found).await?;
-        entries.resolve(&reader).await?;
+        self.look_up(tree, keys, &mut found).await?;
         entries.sort_by_source();
         self.note(tree, keys.iter().map(|key| Interval::point(key.as_ref())), columns);
-        Ok(entries)
+        Ok(Lookup { view: self.clone(), tree, rest: entries })
     }
 
     /// Reads the ranges one after another, each in `direction`, fetching ahead across all of them.
@@ -94,7 +105,7 @@ impl View {
         tree: Tree,
         keys: &[K],
         found: &mut (dyn FnMut(usize, Value<&[u8]>) + Send),
-    ) -> Result<Reader<'_>> {
+    ) -> Result<()> {
         struct Probe<'k>(&'k [u8], usize);
         impl AsRef<[u8]> for Probe<'_> {
             fn as_ref(&self) -> &[u8] {
@@ -129,17 +140,25 @@ impl View {
             }
             rest = &rest[descent.covered()..];
         }
-        Ok(reader)
+        Ok(())
     }
 
     pub(super) fn buffer(&self, tree: Tree) -> Option<&Buffer> {
         self.draft.trees.get(&tree).map(|draft| &draft.buffer).filter(|buffer| !buffer.is_empty())
     }
 
+    fn fork(&self, tree: Tree) -> Option<&Fork> {
+        self.draft.trees.get(&tree)?.fork.as_ref()
+    }
+
+    pub(super) fn reader(&self, tree: Tree) -> Reader<'_> {
+        self.txn.reader(self.fork(tree).map_or(&self.snapshot, |fork| &fork.base).time)
+    }
+
     /// The tree's root, and a reader for the pages under it.
     pub(super) async fn root(&self, tree: Tree) -> Result<(Reader<'_>, Page)> {
-        let Some(fork) = self.draft.trees.get(&tree).and_then(|draft| draft.fork.as_ref()) else {
-            let reader = self.txn.reader(self.snapshot.time);
+        let reader = self.reader(tree);
+        let Some(fork) = self.fork(tree) else {
             let root = reader.page(tree.root, Keep::Longer).await?;
             return Ok((reader, root));
         };
@@ -150,7 +169,7 @@ impl View {
                 return Err(Error::Serialization);
             }
         }
-        Ok((self.txn.reader(fork.base.time), fork.root.clone()))
+        Ok((reader, fork.root.clone()))
     }
 
     /// Records reads, for a serializable transaction.

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Columns, Error, MAX_KEY, MAX_VALUE, Result, Tree,
     keys::Interval,
-    shared::{Mode, Resource},
+    shared::{Mode, Reach, Resource},
     tree::{
         Value,
         descend::descend,
@@ -35,6 +35,11 @@ pub enum Write {
         key: Bytes,
         value: Bytes,
     },
+    /// For a key that no other transaction can have written: a new row id, or a key that has one.
+    Create {
+        key: Bytes,
+        value: Bytes,
+    },
     /// Creates or replaces, without reading. To create, `changed` must be [`Columns::ALL`].
     Put {
         key: Bytes,
@@ -48,13 +53,18 @@ pub enum Write {
 
 impl Write {
     fn key(&self) -> &Bytes {
-        let (Write::Insert { key, .. } | Write::Put { key, .. } | Write::Delete { key }) = self;
+        let (Write::Insert { key, .. }
+        | Write::Create { key, .. }
+        | Write::Put { key, .. }
+        | Write::Delete { key }) = self;
         key
     }
 
     fn value(&self) -> Option<&Bytes> {
         match self {
-            Write::Insert { value, .. } | Write::Put { value, .. } => Some(value),
+            Write::Insert { value, .. }
+            | Write::Create { value, .. }
+            | Write::Put { value, .. } => Some(value),
             Write::Delete { .. } => None,
         }
     }
@@ -81,7 +91,8 @@ impl Txn {
             return Ok(());
         }
         self.take_rows(tree, writes.iter().map(Write::key), Mode::Exclusive, Wait::Block).await?;
-        self.check_unchanged(tree, writes.iter().filter(|w| !w.is_insert()).map(Write::key))?;
+        let replaces = |write: &&Write| matches!(write, Write::Put { .. } | Write::Delete { .. });
+        self.check_unchanged(tree, writes.iter().filter(replaces).map(Write::key))?;
         if writes.iter().any(Write::is_insert) {
             self.check_absent(tree, &writes).await?;
         }
@@ -89,7 +100,9 @@ impl Txn {
         let mut changes = Vec::with_capacity(writes.len());
         for write in writes {
             let (key, bytes, columns) = match write {
-                Write::Insert { key, value } => (key, Some(value), Columns::ALL),
+                Write::Insert { key, value } | Write::Create { key, value } => {
+                    (key, Some(value), Columns::ALL)
+                }
                 Write::Put { key, value, changed } => (key, Some(value), changed),
                 Write::Delete { key } => (key, None, Columns::ALL),
             };
@@ -189,7 +202,7 @@ impl Txn {
                 stored.is_some_and(|(_, exists)| earlier.unwrap_or(exists))
             })
         };
-        let Some(index) = duplicate else { return Ok(()) };
+        let Some(index) = duplicate else { return self.check_unseen(tree, keys).await };
 
         // The error tells the client that the key exists, which its earlier reads must agree with.
         let mut state = self.state();
@@ -201,6 +214,27 @@ impl Txn {
             state.reads.note(tree, Interval::point(writes[index].key()), Columns::of([]), &now);
         }
         Err(Error::Duplicate(index))
+    }
+
+    /// Conflicts if the snapshot still shows a row under one of these absent keys. Later statements
+    /// would otherwise see the old row's index entries lead to the new one.
+    async fn check_unseen(&self, tree: Tree, mut keys: Vec<&Bytes>) -> Result<()> {
+        let view = {
+            let mut state = self.state();
+            if state.isolation == Isolation::ReadCommitted {
+                return Ok(());
+            }
+            let view = self.view(&mut state).untracked();
+            let changes = &self.db().core.lock().changes;
+            let any = changes.table_since(tree.table, Reach::SomeRows, view.commits());
+            keys.retain(|key| any && changes.key_since(tree, key, view.commits()));
+            view
+        };
+        let mut seen = false;
+        if !keys.is_empty() {
+            view.look_up(tree, &keys, &mut |_, _| seen = true).await?;
+        }
+        if seen { Err(Error::Conflict) } else { Ok(()) }
     }
 
     async fn write_overflow(&self, value: &[u8]) -> Result<Bytes> {

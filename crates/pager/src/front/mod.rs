@@ -27,7 +27,7 @@ use deadpan_store::{
     planted::{self, Bug},
 };
 use event_listener::Event;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 pub(crate) use self::verification::Progress;
 use self::{
@@ -58,6 +58,8 @@ pub struct Pager(Arc<Shared>);
 
 struct Shared {
     state: Mutex<State>,
+    /// Apart from the state, so that a long search for pages cannot delay a tick.
+    allocator: Mutex<Allocator>,
     budget: Budget,
     durable: AtomicU64,
     borrowed: AtomicIsize,
@@ -70,7 +72,7 @@ struct Shared {
 
 struct State {
     cache: Cache,
-    allocator: Allocator,
+    capacity: u32,
     shares: Shares,
     reads: Reads,
     writes: Writes,
@@ -93,7 +95,7 @@ impl Pager {
     pub(crate) fn new(budget: Budget, capacity: u32, used: &PageSet) -> Pager {
         let state = State {
             cache: Cache::default(),
-            allocator: Allocator::new(budget, capacity, used),
+            capacity,
             shares: budget.shares(capacity),
             reads: Reads::default(),
             writes: Writes::default(),
@@ -104,6 +106,7 @@ impl Pager {
         };
         Pager(Arc::new(Shared {
             state: Mutex::new(state),
+            allocator: Mutex::new(Allocator::new(budget, capacity, used)),
             budget,
             durable: AtomicU64::new(0),
             borrowed: AtomicIsize::new(0),
@@ -122,8 +125,7 @@ impl Pager {
     /// The pages, each as it was at some moment before the result is ready. A page that has never
     /// been written holds zeros.
     pub fn fetch(&self, ids: &[PageId], keep: Keep) -> Fetch {
-        self.wake();
-        let mut state = self.0.state.lock();
+        let mut state = self.queues();
         if let Err(failure) = self.check() {
             return Fetch::failed(failure);
         }
@@ -138,11 +140,13 @@ impl Pager {
         max_runs: u32,
         purpose: Purpose,
     ) -> Result<Vec<Range<PageId>>, Full> {
-        let mut state = self.0.state.lock();
-        let before = state.allocator.capacity;
-        let runs = state.allocator.allocate(count, max_runs, purpose);
-        if state.allocator.capacity != before {
-            state.shares = self.0.budget.shares(state.allocator.capacity);
+        let mut allocator = self.0.allocator.lock();
+        let before = allocator.capacity;
+        let runs = allocator.allocate(count, max_runs, purpose);
+        if allocator.capacity != before {
+            let shares = self.0.budget.shares(allocator.capacity);
+            let mut state = self.0.state.lock();
+            (state.capacity, state.shares) = (allocator.capacity, shares);
         }
         runs
     }
@@ -150,16 +154,14 @@ impl Pager {
     /// Frees pages that nobody will read again: never claimed, or durably released.
     pub fn free(&self, pages: &PageSet) {
         if !pages.is_empty() {
-            let mut state = self.0.state.lock();
-            state.writes.fresh.retain(|id, _| !pages.contains(*id));
-            state.allocator.free(pages);
+            self.0.state.lock().writes.fresh.retain(|id, _| !pages.contains(*id));
+            self.0.allocator.lock().free(pages);
         }
     }
 
     /// Writes an allocated page that is not claimed yet. Await [`Pager::room`] between writes.
     pub fn write_fresh(&self, id: PageId, page: Page, keep: Keep) {
-        self.wake();
-        let mut state = self.0.state.lock();
+        let mut state = self.queues();
         state.writes.fresh.insert(id, page.clone());
         state.cache.put(id, page, keep);
         self.trim(&mut state);
@@ -172,8 +174,7 @@ impl Pager {
 
     /// Makes the pages visible at once, and queues them to become durable together.
     pub fn commit(&self, commit: Commit) -> Result<CommitNumber> {
-        self.wake();
-        let mut state = self.0.state.lock();
+        let mut state = self.queues();
         self.check()?;
         if state.closing {
             return Err(Error::Closed);
@@ -200,9 +201,8 @@ impl Pager {
 
     /// Notes that someone is active, which wakes a sleeping database.
     pub fn wake(&self) {
-        if !self.0.active.load(Relaxed) && !self.0.active.swap(true, Relaxed) {
-            let _state = self.0.state.lock();
-            self.0.woken.notify_one();
+        if !self.0.active.load(Relaxed) {
+            drop(self.queues());
         }
     }
 
@@ -225,8 +225,7 @@ impl Pager {
     /// Starts to read and authenticate everything that the database needs from the store.
     pub fn verify(&self) -> Verification {
         let progress = Arc::<Progress>::default();
-        self.0.state.lock().verifications.push_back(Arc::downgrade(&progress));
-        self.wake();
+        self.queues().verifications.push_back(Arc::downgrade(&progress));
         Verification { pager: self.clone(), progress }
     }
 
@@ -241,7 +240,16 @@ impl Pager {
 
     /// Pages that are allocated, page zero among them.
     pub fn pages_in_use(&self) -> u64 {
-        self.0.state.lock().allocator.used()
+        self.0.allocator.lock().used()
+    }
+
+    /// Locks the state to add work. No tick can take the wake-up without finding the work too.
+    fn queues(&self) -> MutexGuard<'_, State> {
+        let state = self.0.state.lock();
+        if !self.0.active.swap(true, Relaxed) {
+            self.0.woken.notify_one();
+        }
+        state
     }
 
     async fn wait(&self, on: Option<CommitNumber>, done: impl Fn(&State) -> bool) -> Result<()> {
@@ -285,7 +293,7 @@ impl Pager {
         let carried = batch.kinds.len() as u64;
         let waiting = (reads.waiting() + writes.waiting()) as u64;
         let active = self.0.active.swap(waiting > 0, Relaxed) || carried > 0;
-        let goal = self.0.budget.goal(state.allocator.capacity);
+        let goal = self.0.budget.goal(state.capacity);
         drop(state);
 
         let size = if planted::has(Bug::NoPadding) { carried.max(1) } else { size.into() };

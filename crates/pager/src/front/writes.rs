@@ -75,7 +75,8 @@ impl Writes {
         }
         for (id, page, _) in &commit.pages {
             page.set_commit(group.number);
-            let fresh = commit.claimed.contains(*id) || group.fresh.contains_key(id);
+            // Undoing the group frees the pages that it claimed, so nothing may be written back to them.
+            let fresh = commit.claimed.contains(*id) || group.flips.contains(*id);
             if fresh { &mut group.fresh } else { &mut group.overwritten }.insert(*id, page.clone());
         }
         for flips in [&commit.claimed, &commit.released].into_iter().filter(|set| !set.is_empty()) {

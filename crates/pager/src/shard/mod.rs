@@ -106,6 +106,11 @@ impl Shard {
         self.goal.capacity
     }
 
+    /// Whether any tick has run since the last checkpoint's snapshot, as after a crash.
+    pub fn is_unsaved(&self) -> bool {
+        self.unsaved
+    }
+
     pub fn committed_pages(&self) -> PageSet {
         self.staging.committed()
     }

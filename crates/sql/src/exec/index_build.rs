@@ -2,12 +2,12 @@
 //!
 //! The caller holds the table's exclusive lock, so nothing here needs validating at commit.
 
-use deadpan_kv::{Columns, Cursor, Direction, Entries, KeyRange, Tree, Write};
+use deadpan_kv::{self as kv, Columns, Cursor, Direction, Entries, KeyRange, Tree, Write};
 use deadpan_types::{Batch, Column, Error, Result, bail, error};
 
 use super::{BATCH_ROWS, Env, sorter::Sorter, write::describe_key};
 use crate::{
-    catalog::{Index, IndexKind, Table, TableDefinition},
+    catalog::{Index, IndexKind, Pairs, Table, TableDefinition},
     error::IntoSql,
     expr::Expr,
 };
@@ -108,10 +108,12 @@ async fn is_clustered(env: Env<'_, '_>, table: &Table, primary: &Index) -> Resul
     Ok(true)
 }
 
+/// Rows that come in ascending order go straight to the new tree. Only the others are sorted.
 async fn move_rows(env: Env<'_, '_>, table: &Table, primary: &Index, to: Tree) -> Result<()> {
     let (mut reader, mut sorter) = (Reader::new(env, table, Some(primary)), Sorter::new(env, None));
-    let mut key = Vec::new();
+    let (mut key, mut highest) = (Vec::new(), Vec::new());
     while let Some((stored, rows)) = reader.next().await? {
+        let mut ascending = Pairs::default();
         if let Some(&(at, _)) = primary.columns.iter().find(|&&(at, _)| rows.column(at).has_nulls())
         {
             let (column, table) = (&table.columns[at].name, &table.name);
@@ -123,8 +125,15 @@ async fn move_rows(env: Env<'_, '_>, table: &Table, primary: &Index, to: Tree) -
         for row in 0..rows.len() {
             key.clear();
             primary.encode_columns(&rows, row, &mut key);
-            sorter.push(&key, |out| out.extend_from_slice(stored.value(row)));
+            if key > highest {
+                ascending.push_slices(&key, stored.value(row));
+                std::mem::swap(&mut key, &mut highest);
+            } else {
+                sorter.push(&key, |out| out.extend_from_slice(stored.value(row)));
+            }
         }
+        let writes = ascending.into_bytes().map(|(key, value)| Write::Create { key, value });
+        env.txn.write(to, writes.collect()).await.sql()?;
         sorter.settle().await?;
     }
     match load(env, to, sorter).await? {
@@ -135,18 +144,14 @@ async fn move_rows(env: Env<'_, '_>, table: &Table, primary: &Index, to: Tree) -
 
 /// Writes the records in key order. Stops at a repeated key, and returns its value.
 async fn load(env: Env<'_, '_>, tree: Tree, sorter: Sorter<'_, '_>) -> Result<Option<Vec<u8>>> {
-    let (mut sorted, mut previous) = (sorter.finish().await?, Vec::new());
+    let mut sorted = sorter.finish().await?;
     while let Some(pairs) = sorted.next().await? {
-        let repeats =
-            |&i: &usize| pairs.key(i) == if i == 0 { &previous } else { pairs.key(i - 1) };
-        if let Some(i) = (0..pairs.len()).find(repeats) {
-            return Ok(Some(pairs.value(i).to_vec()));
+        let pairs: Vec<_> = pairs.into_bytes().collect();
+        let writes = pairs.iter().cloned().map(|(key, value)| Write::Insert { key, value });
+        match env.txn.write(tree, writes.collect()).await {
+            Err(kv::Error::Duplicate(at)) => return Ok(Some(pairs[at].1.to_vec())),
+            outcome => outcome.sql()?,
         }
-        previous = pairs.key(pairs.len() - 1).to_vec();
-        let writes =
-            pairs.into_bytes().map(|(key, value)| Write::Put { key, value, changed: Columns::ALL });
-        let writes = writes.collect();
-        env.txn.write(tree, writes).await.sql()?;
     }
     Ok(None)
 }

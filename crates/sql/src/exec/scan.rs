@@ -2,7 +2,7 @@
 
 use std::ops::Bound::{Excluded, Included};
 
-use deadpan_kv::{Columns, Cursor, Direction, Entries, KeyRange, MAX_KEY, Tree};
+use deadpan_kv::{Columns, Cursor, Direction, Entries, KeyRange, Lookup, MAX_KEY, Tree};
 use deadpan_types::{
     Batch, Column, Result, Type, ValueRef, array, bail,
     key::{self, SortOrder},
@@ -35,6 +35,8 @@ pub struct Probe<'a, 'r> {
     requests: Requests,
     /// The probing row of each key or range.
     origins: Vec<u32>,
+    /// Rows that have been looked up but not returned, and the origin of each key asked for.
+    found: Option<(Lookup, Vec<u32>)>,
     batch_rows: usize,
 }
 
@@ -64,47 +66,70 @@ impl<'a, 'r> Probe<'a, 'r> {
             let (tree, columns) = first_tree(access);
             Requests::Ranges(env.view.scan(tree, ranges.0, access.direction, columns))
         };
-        Ok(Probe { env, access, requests, origins, batch_rows: demand.rows.clamp(1, FIRST_FETCH) })
+        Ok(Probe {
+            env,
+            access,
+            requests,
+            origins,
+            found: None,
+            batch_rows: demand.rows.clamp(1, FIRST_FETCH),
+        })
     }
 
     /// Some rows, with the probing row that found each.
     pub async fn next(&mut self) -> Result<Option<(Batch, Vec<u32>)>> {
-        let (access, view) = (self.access, &self.env.view);
-        let (found, first_request) = match &mut self.requests {
-            Requests::Keys { keys, done } if *done == keys.len() => return Ok(None),
-            Requests::Keys { keys, done } => {
-                let (start, (tree, columns)) = (*done, first_tree(access));
-                *done = keys.len().min(start + self.batch_rows);
-                (view.get(tree, &keys[start..*done], columns).await.sql()?, start)
-            }
-            Requests::Ranges(cursor) => match cursor.next(self.batch_rows).await.sql()? {
-                found if found.is_empty() => return Ok(None),
-                found => (found, 0),
-            },
-        };
-        let origins =
-            (0..found.len()).map(|i| self.origins[first_request + found.source(i)]).collect();
-        let rows = match access.index().filter(|index| index.kind != IndexKind::Primary) {
-            Some(index) if access.with_key || !access.wanted.is_empty() => {
-                let keys = (0..found.len())
-                    .map(|i| access.table.row_key(index, found.key(i), found.value(i)));
-                let keys = keys.collect::<Result<Vec<_>>>()?;
-                let rows = view.get(access.table.rows(), &keys, access.read).await.sql()?;
-                if rows.len() != keys.len() {
-                    bail!(DATA_CORRUPTED, "index \"{}\" points to a missing row", index.name);
+        let (rows, origins) = loop {
+            match &mut self.found {
+                Some((lookup, origins)) if lookup.remaining() > 0 => {
+                    let rows = lookup.next().await.sql()?;
+                    break Self::with_origins(rows, origins);
                 }
-                rows
+                _ => self.found = None,
             }
-            _ => found,
+            let (access, view) = (self.access, &self.env.view);
+            let fetches_rows = access.with_key || !access.wanted.is_empty();
+            let index =
+                access.index().filter(|index| index.kind != IndexKind::Primary && fetches_rows);
+            let batch_rows = self.batch_rows;
+            self.batch_rows = BATCH_ROWS.min(4 * batch_rows);
+            let (entries, origins) = match &mut self.requests {
+                Requests::Keys { keys, done } if *done == keys.len() => return Ok(None),
+                Requests::Keys { keys, done } => {
+                    let (start, (tree, columns)) = (*done, first_tree(access));
+                    *done = keys.len().min(start + batch_rows);
+                    let (keys, origins) = (&keys[start..*done], &self.origins[start..*done]);
+                    if index.is_none() {
+                        self.found =
+                            Some((view.find(tree, keys, columns).await.sql()?, origins.to_vec()));
+                        continue;
+                    }
+                    Self::with_origins(view.get(tree, keys, columns).await.sql()?, origins)
+                }
+                Requests::Ranges(cursor) => match cursor.next(batch_rows).await.sql()? {
+                    found if found.is_empty() => return Ok(None),
+                    found => Self::with_origins(found, &self.origins),
+                },
+            };
+            let Some(index) = index else { break (entries, origins) };
+            let keys = (0..entries.len())
+                .map(|i| access.table.row_key(index, entries.key(i), entries.value(i)));
+            let keys = keys.collect::<Result<Vec<_>>>()?;
+            let rows = view.find(access.table.rows(), &keys, access.read).await.sql()?;
+            if rows.remaining() != keys.len() {
+                bail!(DATA_CORRUPTED, "index \"{}\" points to a missing row", index.name);
+            }
+            self.found = Some((rows, origins));
         };
+
         let bytes = (0..rows.len()).map(|i| rows.value(i).len()).sum();
-        self.batch_rows = (4 * self.batch_rows).min(if rows.is_empty() {
-            BATCH_ROWS
-        } else {
-            rows_per_batch(bytes, rows.len())
-        });
+        self.batch_rows = self.batch_rows.min(rows_per_batch(bytes, rows.len()));
         self.env.pause(rows.len()).await;
-        Ok(Some((decode(access, &rows)?, origins)))
+        Ok(Some((decode(self.access, &rows)?, origins)))
+    }
+
+    fn with_origins(entries: Entries, by_request: &[u32]) -> (Entries, Vec<u32>) {
+        let origins = (0..entries.len()).map(|i| by_request[entries.source(i)]).collect();
+        (entries, origins)
     }
 }
 

@@ -179,11 +179,7 @@ impl Replacement {
 
 /// A key that cannot collide is written without being looked for, which saves a tick.
 fn addition(key: Bytes, value: Bytes, may_collide: bool) -> Write {
-    if may_collide {
-        Write::Insert { key, value }
-    } else {
-        Write::Put { key, value, changed: Columns::ALL }
-    }
+    if may_collide { Write::Insert { key, value } } else { Write::Create { key, value } }
 }
 
 fn index_addition(key: Bytes, value: Bytes) -> Write {
