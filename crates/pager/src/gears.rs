@@ -24,7 +24,7 @@ const LADDER: [Gear; 8] = [
     Gear::micros(3200, 256),
 ];
 /// This gear keeps a core busy. Those above it only help when syncs are slow, and every statement
-/// would wait longer in them, so they are for when ticks run late.
+/// would wait longer in them, so they are for when the store makes ticks late.
 const FULL_SPEED: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,6 +85,8 @@ pub struct Load {
     pub carried: u64,
     /// Slots' worth of work left waiting.
     pub waiting: u64,
+    /// Whether the syncs took longer than the tick's share of eviction.
+    pub sync_bound: bool,
 }
 
 #[derive(Default)]
@@ -93,6 +95,7 @@ struct Window {
     ticks: u64,
     active: bool,
     busy_ticks: u64,
+    sync_bound_ticks: u64,
 
     carried: u64,
     waiting: u64,
@@ -136,6 +139,7 @@ impl Gearbox {
         window.active |= load.active;
         window.busy_ticks += u64::from(load.carried > 0);
 
+        window.sync_bound_ticks += u64::from(load.sync_bound);
         window.carried += load.carried;
         window.waiting += load.waiting;
         if now - window.start < WINDOW || window.ticks < LADDER[rung].ticks_per_window() / 2 {
@@ -174,7 +178,8 @@ impl Window {
             0 => self.busy_ticks * 2 > self.ticks,
             _ => backlog * 4 >= u64::from(LADDER[rung].batch) * 3,
         };
-        let late = self.ticks * 3 < LADDER[rung].ticks_per_window() * 2;
+        let late = self.ticks * 3 < LADDER[rung].ticks_per_window() * 2
+            && self.sync_bound_ticks * 4 > self.ticks * 3;
         let highest =
             if late { (rung + 1).clamp(FULL_SPEED, LADDER.len() - 1) } else { FULL_SPEED };
         let clears = |higher: &usize| u64::from(LADDER[*higher].batch) * 3 >= backlog;
@@ -206,7 +211,12 @@ mod tests {
         while let Some(gear) = gearbox.gear() {
             now += gear.tick * stall;
             let carried = demand(now).min(gear.batch.into());
-            let load = Load { active: carried > 0, carried, waiting: demand(now) - carried };
+            let load = Load {
+                active: carried > 0,
+                carried,
+                waiting: demand(now) - carried,
+                sync_bound: stall > 1,
+            };
             gearbox.after_tick(now, load);
             if gearbox.gear() != Some(gear) {
                 shifts.push((now, gearbox.gear()));

@@ -105,7 +105,7 @@ impl Ticker {
             Ok(()) => self.pager.finish(fetched),
             Err(failure) => self.pager.stop(failure.clone()),
         }
-        outcome.map(|()| load)
+        outcome.map(|()| Load { sync_bound: self.shard.is_sync_bound(), ..load })
     }
 
     /// Spends up to `slots` on a [`Pager::verify`] that is under way.

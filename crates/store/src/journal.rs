@@ -21,6 +21,7 @@ use crate::{
 pub struct Journal {
     devices: Arc<Devices>,
     worker: Option<Worker>,
+    waited: bool,
 }
 
 struct Devices {
@@ -48,7 +49,7 @@ impl Devices {
 impl Journal {
     pub fn new(vault: &Vault, anchor: Box<dyn Anchor>) -> Journal {
         let devices = Devices { store: vault.store.clone(), anchor: Mutex::new(anchor) };
-        Journal { devices: Arc::new(devices), worker: None }
+        Journal { devices: Arc::new(devices), worker: None, waited: false }
     }
 
     /// Lets [`Journal::commit`] overlap. The new thread has the caller's priority.
@@ -65,6 +66,11 @@ impl Journal {
             thread.map_err(|cause| Error::Io(format!("cannot start a thread: {cause}")))?;
         self.worker = Some(Worker { entries, outcomes, thread });
         Ok(())
+    }
+
+    /// Whether the last overlapped commit outlasted the work done beside it.
+    pub fn was_slower(&self) -> bool {
+        self.waited
     }
 
     pub fn set_anchor(&mut self, anchor: &[u8]) -> Result<()> {
@@ -87,7 +93,9 @@ impl Journal {
         let stopped = Error::Internal("the journal's thread stopped");
         worker.entries.send((record, anchor)).map_err(|_| stopped.clone())?;
         let other = meanwhile();
-        other.and(worker.outcomes.recv().unwrap_or(Err(stopped)))
+        let early = worker.outcomes.try_recv();
+        self.waited = early.is_err();
+        other.and(early.or_else(|_| worker.outcomes.recv()).unwrap_or(Err(stopped)))
     }
 }
 

@@ -89,7 +89,7 @@ impl Versions {
         let (_, old) = versions.get_mut(index)?;
         let Old::Held(page) = old else { return None };
         // A copy read back from the store would no longer say which commit to wait for.
-        if !pager.is_durable(page.commit()) {
+        if !pager.is_durable(pager.commit_of(page)) {
             return Some(false);
         }
         let copy = pager.allocate(1, 1, Purpose::Growing).ok()?[0].start;

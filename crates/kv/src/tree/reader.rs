@@ -75,7 +75,8 @@ impl Reader<'_> {
                 self.db.old_versions(&[], self.time)?;
             }
         }
-        self.seen.fetch_max(pages.iter().map(Page::commit).max().unwrap_or(0), Relaxed);
+        let newest = pages.iter().map(|page| self.db.pager.commit_of(page)).max();
+        self.seen.fetch_max(newest.unwrap_or(0), Relaxed);
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use std::{
     ops::Deref,
     sync::{
         Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicU32, Ordering::Relaxed},
     },
 };
 
@@ -26,23 +26,25 @@ pub(super) const BYTES_PER_PAGE: usize = 1024 + 64;
 #[derive(Clone)]
 pub struct Page(Arc<Contents>);
 
+/// With its reference counts, exactly 1 KiB: a byte more would cost allocators a quarter more.
 struct Contents {
-    commit: AtomicU64,
+    /// The low half of the number of the commit that wrote it.
+    commit: AtomicU32,
     bytes: PageBytes,
 }
 
 impl Page {
     pub fn new(bytes: &PageBytes) -> Page {
-        Page(Arc::new(Contents { commit: AtomicU64::new(0), bytes: *bytes }))
+        Page(Arc::new(Contents { commit: AtomicU32::new(0), bytes: *bytes }))
     }
 
-    /// The commit that must be durable before anything read from this page is acknowledged.
-    pub fn commit(&self) -> CommitNumber {
-        self.0.commit.load(Relaxed)
+    /// After 2^32 commits the answer can be too new, which costs only a short wait.
+    pub(super) fn commit(&self, newest: CommitNumber) -> CommitNumber {
+        newest.saturating_sub((newest as u32).wrapping_sub(self.0.commit.load(Relaxed)).into())
     }
 
     pub(super) fn set_commit(&self, commit: CommitNumber) {
-        self.0.commit.store(commit, Relaxed);
+        self.0.commit.store(commit as u32, Relaxed);
     }
 }
 

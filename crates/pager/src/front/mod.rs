@@ -61,6 +61,7 @@ struct Shared {
     /// Apart from the state, so that a long search for pages cannot delay a tick.
     allocator: Mutex<Allocator>,
     budget: Budget,
+    queued: AtomicU64,
     durable: AtomicU64,
     borrowed: AtomicIsize,
     /// Whether anything has happened since the last tick.
@@ -108,6 +109,7 @@ impl Pager {
             state: Mutex::new(state),
             allocator: Mutex::new(Allocator::new(budget, capacity, used)),
             budget,
+            queued: AtomicU64::new(0),
             durable: AtomicU64::new(0),
             borrowed: AtomicIsize::new(0),
             active: AtomicBool::new(false),
@@ -181,11 +183,17 @@ impl Pager {
         }
         let staging_pages = state.shares.staging_pages;
         let number = state.writes.commit(&commit, staging_pages);
+        self.0.queued.store(number, Release);
         for (id, page, keep) in commit.pages {
             state.cache.put(id, page, keep);
         }
         self.trim(&mut state);
         Ok(number)
+    }
+
+    /// The commit that must be durable before anything read from `page` is acknowledged.
+    pub fn commit_of(&self, page: &Page) -> CommitNumber {
+        page.commit(self.0.queued.load(Acquire))
     }
 
     pub fn is_durable(&self, commit: CommitNumber) -> bool {
@@ -298,7 +306,7 @@ impl Pager {
 
         let size = if planted::has(Bug::NoPadding) { carried.max(1) } else { size.into() };
         (carried..size).for_each(|_| batch.push_dummy());
-        (goal, Load { active, carried, waiting })
+        (goal, Load { active, carried, waiting, sync_bound: false })
     }
 
     /// Answers everyone whom the tick has served.

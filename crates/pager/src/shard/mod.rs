@@ -180,6 +180,10 @@ impl Shard {
         self.journal.spawn_worker()
     }
 
+    pub fn is_sync_bound(&self) -> bool {
+        self.journal.was_slower()
+    }
+
     pub fn start_verifying(&self) -> Sweep {
         Sweep::new(&self.storage)
     }
