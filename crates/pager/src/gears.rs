@@ -155,7 +155,8 @@ impl Gearbox {
         let review = hold.saturating_mul(self.stay.div_ceil(hold).next_power_of_two());
         // Only the last half hold counts, so that one short burst does not double the stay.
         if review - self.stay < hold.div_ceil(2) {
-            self.needed = self.needed.max(window.rung_needed());
+            let needed = if window.is_pressed(rung) { Some(rung) } else { window.rung_needed() };
+            self.needed = self.needed.max(needed);
         }
         if self.stay == review {
             match self.needed.take() {
@@ -171,19 +172,26 @@ impl Gearbox {
 }
 
 impl Window {
-    fn rung_to_rise_to(&self, rung: usize) -> Option<usize> {
-        let backlog = self.waiting / self.ticks;
-        let pressed = match rung {
+    fn backlog(&self) -> u64 {
+        self.waiting / self.ticks
+    }
+
+    fn is_pressed(&self, rung: usize) -> bool {
+        match rung {
             // A serial client never leaves work waiting, yet it needs shorter ticks.
             0 => self.busy_ticks * 2 > self.ticks,
-            _ => backlog * 4 >= u64::from(LADDER[rung].batch) * 3,
-        };
+            _ => self.backlog() * 4 >= u64::from(LADDER[rung].batch) * 3,
+        }
+    }
+
+    fn rung_to_rise_to(&self, rung: usize) -> Option<usize> {
         let late = self.ticks * 3 < LADDER[rung].ticks_per_window() * 2
             && self.sync_bound_ticks * 4 > self.ticks * 3;
         let highest =
             if late { (rung + 1).clamp(FULL_SPEED, LADDER.len() - 1) } else { FULL_SPEED };
-        let clears = |higher: &usize| u64::from(LADDER[*higher].batch) * 3 >= backlog;
-        (pressed && rung < highest).then(|| (rung + 1..highest).find(clears).unwrap_or(highest))
+        let clears = |higher: &usize| u64::from(LADDER[*higher].batch) * 3 >= self.backlog();
+        (self.is_pressed(rung) && rung < highest)
+            .then(|| (rung + 1..highest).find(clears).unwrap_or(highest))
     }
 
     /// The lowest rung that would have carried this window with room to spare.

@@ -95,7 +95,10 @@ pub fn request_verify(state: &Path) -> Result<Option<impl FnMut() -> Result<Repo
     stream.write_all(VERIFY.as_bytes())?;
     let mut lines = io::BufReader::new(stream).lines();
     Ok(Some(move || {
-        let line = lines.next().context("the server stopped first; see its output")??;
+        let line = lines
+            .next()
+            .and_then(Result::ok)
+            .context("the server stopped first; see its output")?;
         Report::parse(&line).context("the server is another version of Deadpan; use that one")
     }))
 }

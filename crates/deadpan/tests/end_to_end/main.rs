@@ -4,6 +4,7 @@ mod bench;
 mod clients;
 mod crash;
 mod isolation;
+mod large;
 mod library;
 mod login;
 mod protocol;

@@ -80,20 +80,28 @@ fn no_name_value_or_password_reaches_a_file() {
     assert_eq!(exposed(&files), SECRETS[..3]);
 }
 
+fn all_files(files: &Installation) -> [Vec<(PathBuf, Vec<u8>)>; 2] {
+    [files.store(), files.state()].map(|directory| contents(&directory))
+}
+
+fn once_asleep(files: &Installation) -> [Vec<(PathBuf, Vec<u8>)>; 2] {
+    let mut last = all_files(files);
+    eventually("nothing changes for two seconds", || {
+        thread::sleep(Duration::from_secs(2));
+        std::mem::replace(&mut last, all_files(files)) == last
+    });
+    last
+}
+
 #[test]
 fn an_idle_server_stops_writing_and_wakes_again() {
     let (files, server) = serve(&["--memory", "16MB", "--hold", "250ms"]);
     let mut client = connect(&server.url);
-    let snapshot = || [files.store(), files.state()].map(|directory| contents(&directory));
     client.batch_execute("CREATE TABLE t (id int)").unwrap();
-    let mut last = snapshot();
-    eventually("nothing changes for two seconds", || {
-        thread::sleep(Duration::from_secs(2));
-        std::mem::replace(&mut last, snapshot()) == last
-    });
+    let last = once_asleep(&files);
     // The control, and a promise: even a statement that needs no page wakes the database.
     client.batch_execute("SELECT 1").unwrap();
-    eventually("the store changes", || snapshot() != last);
+    eventually("the store changes", || all_files(&files) != last);
 }
 
 #[test]
@@ -205,7 +213,9 @@ fn verify_works_with_a_server_without_one_and_after_a_kill() {
 #[test]
 fn verify_reports_damage_with_a_server_and_without() {
     let files = filled();
-    let server = files.serve(&SMALL).unwrap();
+    let server = files.serve(&["--memory", "16MB", "--hold", "250ms"]).unwrap();
+    // Or its own ticks might find the damage first.
+    once_asleep(&files);
     damage_in_place(&files);
     assert_mentions(files.command("verify").args(SMALL).fails(), "XX001");
     assert_eq!(server.wait().unwrap().0.code(), Some(1));

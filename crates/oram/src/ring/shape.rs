@@ -99,10 +99,12 @@ impl Shape {
     }
 }
 
-/// The deepest first level whose top fits the goal's memory. Deeper means fewer levels to read.
+/// The deepest first level that fits the goal's memory, since deeper means fewer levels to read.
+/// If none fits, the one that comes closest.
 pub(super) fn top_depth(goal: Goal) -> u8 {
-    let fits = |top: &u8| Shape::settled(goal.capacity, *top).memory(goal) <= goal.memory;
-    (1..=Shape::settled(goal.capacity, 1).leaf() - MIN_GAP).rev().find(fits).unwrap_or(1)
+    let excess =
+        |top: &u8| Shape::settled(goal.capacity, *top).memory(goal).saturating_sub(goal.memory);
+    (1..=Shape::settled(goal.capacity, 1).leaf() - MIN_GAP).rev().min_by_key(excess).unwrap_or(1)
 }
 
 /// The trusted memory used for `goal`. More than `goal.memory` if that is too little.

@@ -2,6 +2,7 @@
 //!
 //! `SEEDS=first..end` chooses the seeds, so a failure replays with `SEEDS=17..18`.
 
+mod bank;
 mod client;
 mod model;
 mod observer;
@@ -18,7 +19,11 @@ use world::World;
 /// What went wrong, starting with the name of the check that found it.
 type Verdict<T = ()> = Result<T, String>;
 
+/// One seed in four runs SQL. The others run random transactions against a model.
 fn run(seed: u64) -> Verdict {
+    if seed % 4 == 3 {
+        return bank::run(seed);
+    }
     let mut world = World::new(seed);
     for _ in 0..4 {
         world.live_with_any_fault()?;
@@ -56,6 +61,12 @@ fn a_crash_at_any_step_loses_nothing() {
         let steps = (0..).take_while(|step| crash_at(*step)).count();
         assert!(steps > 100, "life {life} has only {steps} steps");
     }
+}
+
+#[test]
+fn the_bank_notices_skipped_validation() {
+    let overdrawn = |seed| bank::run(seed).is_err_and(|finding| finding.contains("overdrawn"));
+    assert!(planted::with(Bug::SkipValidation, || (0..200).any(overdrawn)));
 }
 
 #[test]

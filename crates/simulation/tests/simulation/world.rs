@@ -27,7 +27,7 @@ use crate::{
     observer::{Keystreams, PathReads, Watched},
 };
 
-type Task<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
+pub type Task<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
 
 struct Woken(AtomicBool);
 
@@ -38,7 +38,7 @@ impl Wake for Woken {
 }
 
 pub struct World {
-    rng: ChaCha8Rng,
+    pub rng: ChaCha8Rng,
     machine: Machine,
     shape: Shape,
     clients: usize,
@@ -82,7 +82,8 @@ impl World {
         World { shape, clients: 2, batches: &[64, 256], ..World::new(1) }
     }
 
-    pub fn live_with_any_fault(&mut self) -> Verdict {
+    /// With the number of I/O steps that come before it.
+    pub fn any_fault(&mut self) -> (u64, Fault) {
         let faults = [
             Fault::Crash,
             Fault::Crash,
@@ -92,7 +93,11 @@ impl World {
             Fault::MisplacedReply,
         ];
         let horizon = *[300, 1000, 3000].choose(&mut self.rng).unwrap();
-        let fault = (self.rng.random_range(0..horizon), *faults.choose(&mut self.rng).unwrap());
+        (self.rng.random_range(0..horizon), *faults.choose(&mut self.rng).unwrap())
+    }
+
+    pub fn live_with_any_fault(&mut self) -> Verdict {
+        let fault = self.any_fault();
         let (before, promised) = (self.machine.image(), self.history.borrow().promised);
         self.live(Some(fault))?;
         if promised == 0 && self.history.borrow().promised > 0 && self.rng.random() {
@@ -108,10 +113,18 @@ impl World {
 
     /// Starts, checks what survived, runs the clients, and loses power. Says whether the fault came.
     pub fn live(&mut self, fault: Option<(u64, Fault)>) -> Verdict<bool> {
+        self.live_as(fault, World::serve)
+    }
+
+    pub fn live_as(
+        &mut self,
+        fault: Option<(u64, Fault)>,
+        serve: impl FnOnce(&mut World, Ticker) -> Verdict<Result<(), StoreError>>,
+    ) -> Verdict<bool> {
         let bad_replies = self.machine.bad_replies();
         fault.into_iter().for_each(|(after, fault)| self.machine.fail_after(after, fault));
         let failure = match self.open()? {
-            Ok(ticker) => self.serve(ticker)?.err(),
+            Ok(ticker) => serve(self, ticker)?.err(),
             Err(failure) => Some(failure),
         };
         self.path_reads.in_service(self.trace.take());
@@ -233,7 +246,7 @@ impl World {
     }
 
     /// Polls woken tasks and runs ticks in random order. A slow store is a long gap between ticks.
-    fn run(&mut self, ticker: &mut Ticker, tasks: Vec<Task<'_, Verdict>>) -> Verdict {
+    pub fn run(&mut self, ticker: &mut Ticker, tasks: Vec<Task<'_, Verdict>>) -> Verdict {
         let mut tasks: Vec<_> =
             tasks.into_iter().map(|task| (task, Arc::new(Woken(true.into())))).collect();
         let (patience, mut idle_ticks) = (*[3, 30, 300].choose(&mut self.rng).unwrap(), 0);
