@@ -67,7 +67,9 @@ impl Budget {
 
     pub fn shares(&self, capacity: u32) -> Shares {
         let work = self.memory / 8;
-        let cache = (self.memory - work).saturating_sub(ring::memory(self.goal(capacity)));
+        // Pages pass between threads, and an allocator cannot reuse all of their memory at once.
+        let slack = (self.memory - MIN_MEMORY) / 12;
+        let cache = (self.memory - work - slack).saturating_sub(ring::memory(self.goal(capacity)));
         Shares {
             work: work as usize,
             cache: cache.max(self.memory / 16) as usize,

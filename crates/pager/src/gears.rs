@@ -19,7 +19,7 @@ const LADDER: [Gear; 8] = [
     Gear::micros(700, 10),
     Gear::micros(700, 18),
     Gear::micros(700, 32),
-    Gear::micros(1000, 64),
+    Gear::micros(900, 48),
     Gear::micros(1800, 128),
     Gear::micros(3200, 256),
 ];

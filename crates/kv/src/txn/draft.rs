@@ -48,6 +48,8 @@ pub(super) fn purpose(changes: &[Change<'_>]) -> Purpose {
 pub(super) struct TreeDraft {
     pub buffer: Buffer,
     pub bytes: usize,
+    /// Whether any key came after a higher one.
+    pub unordered: bool,
     pub fork: Option<Fork>,
 }
 
@@ -78,14 +80,20 @@ impl Draft {
         self.trees.values().map(|tree| tree.bytes).sum()
     }
 
-    pub fn put(&mut self, tree: Tree, changes: impl Iterator<Item = (Bytes, Buffered)>) {
+    pub fn put(
+        &mut self,
+        tree: Tree,
+        changes: impl Iterator<Item = (Bytes, Buffered)>,
+    ) -> &TreeDraft {
         let draft = self.trees.entry(tree).or_default();
         for (key, mut new) in changes {
             let size = |buffered: &Buffered| {
                 ENTRY_BYTES + key.len() + buffered.value.as_ref().map_or(0, |v| v.bytes.len())
             };
             draft.bytes += size(&new);
-            if let Some(old) = draft.buffer.get(&key) {
+            let ascends = draft.buffer.get_max().is_none_or(|(highest, _)| *highest < key);
+            draft.unordered |= !ascends;
+            if !ascends && let Some(old) = draft.buffer.get(&key) {
                 draft.bytes -= size(old);
                 new.columns = new.columns.union(old.columns);
                 old.value
@@ -94,6 +102,7 @@ impl Draft {
             }
             draft.buffer.insert(key, new);
         }
+        draft
     }
 
     /// Lends `work` the fresh pages that only this draft can see, and so may change. First frees

@@ -26,6 +26,8 @@ use crate::{
 
 /// A transaction this small never takes a table's write lock to save memory.
 const SMALL_DRAFT: usize = 64 << 10;
+/// Ascending keys gain nothing from waiting, and a steady flow keeps the ticks full.
+const STREAMED_DRAFT: usize = 256 << 10;
 const LARGEST_DRAFT: usize = 16 << 20;
 
 #[derive(Clone, Debug)]
@@ -114,7 +116,14 @@ impl Txn {
             };
             changes.push((key, Buffered { value, columns }));
         }
-        Arc::make_mut(&mut self.state().draft).put(tree, changes.into_iter());
+        let streaming = {
+            let mut state = self.state();
+            let draft = Arc::make_mut(&mut state.draft).put(tree, changes.into_iter());
+            draft.fork.is_some() && !draft.unordered && draft.bytes > STREAMED_DRAFT
+        };
+        if streaming {
+            self.spill(tree, false).await?;
+        }
         while self.is_over_budget() {
             let draft = self.state().draft.clone();
             let largest = draft.trees.iter().max_by_key(|(_, draft)| draft.bytes);
