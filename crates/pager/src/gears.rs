@@ -95,7 +95,9 @@ struct Window {
     ticks: u64,
     active: bool,
     busy_ticks: u64,
-    sync_bound_ticks: u64,
+    /// Ticks that the store's syncs made twice as long as the gear's.
+    slow_ticks: u64,
+    last_tick: Duration,
 
     carried: u64,
     waiting: u64,
@@ -139,7 +141,8 @@ impl Gearbox {
         window.active |= load.active;
         window.busy_ticks += u64::from(load.carried > 0);
 
-        window.sync_bound_ticks += u64::from(load.sync_bound);
+        let took = now - std::mem::replace(&mut window.last_tick, now).max(window.start);
+        window.slow_ticks += u64::from(load.sync_bound && took >= 2 * LADDER[rung].tick);
         window.carried += load.carried;
         window.waiting += load.waiting;
         if now - window.start < WINDOW || window.ticks < LADDER[rung].ticks_per_window() / 2 {
@@ -185,8 +188,8 @@ impl Window {
     }
 
     fn rung_to_rise_to(&self, rung: usize) -> Option<usize> {
-        let late = self.ticks * 3 < LADDER[rung].ticks_per_window() * 2
-            && self.sync_bound_ticks * 4 > self.ticks * 3;
+        // A fast disk has slow moments too, above all while its files grow.
+        let late = self.slow_ticks * 16 >= self.ticks * 15;
         let highest =
             if late { (rung + 1).clamp(FULL_SPEED, LADDER.len() - 1) } else { FULL_SPEED };
         let clears = |higher: &usize| u64::from(LADDER[*higher].batch) * 3 >= self.backlog();
@@ -250,11 +253,11 @@ mod tests {
     #[test]
     fn a_large_burst_goes_straight_to_full_speed_and_further_only_on_a_slow_store() {
         let gears = |stall| {
-            let burst = |now| if now < Duration::from_secs(3) { 5000 } else { 0 };
+            let burst = |now| if now < Duration::from_secs(4) { 5000 } else { 0 };
             shifts(stall, burst).into_iter().filter_map(|(_, gear)| gear).collect::<Vec<_>>()
         };
         assert_eq!(gears(1), [LADDER[FULL_SPEED]]);
-        assert_eq!(gears(2), LADDER[FULL_SPEED..]);
+        assert_eq!(gears(3), LADDER[FULL_SPEED..]);
     }
 
     #[test]

@@ -3,8 +3,8 @@
 use std::{cell::RefCell, future::poll_fn, ops::Bound, pin::pin, rc::Rc};
 
 use deadpan_kv::{
-    Bytes, Columns, Direction, Error, Isolation, KeyRange, Kv, LockMode, Tree, Txn, View, Wait,
-    Write,
+    Bytes, Columns, Direction, Entries, Error, Isolation, KeyRange, Kv, LockMode, Tree, Txn, View,
+    Wait, Write,
 };
 use futures_lite::future::yield_now;
 use rand::{RngExt, seq::IndexedRandom};
@@ -72,6 +72,14 @@ pub async fn create_table(txn: &Txn, table: usize) -> Result<(), Error> {
     txn.write(Tree::CATALOG, vec![entry]).await
 }
 
+/// Adds each entry to the rows of the key or range that it answers.
+fn sort_into(rows: &mut [Rows], entries: &Entries) {
+    for i in 0..entries.len() {
+        let row = [entries.key(i), entries.value(i)].map(Bytes::copy_from_slice);
+        rows[entries.source(i)].push(row.into());
+    }
+}
+
 pub async fn scan(
     view: &View,
     tree: Tree,
@@ -86,10 +94,7 @@ pub async fn scan(
     while left > 0 {
         let entries = cursor.next(left.min(step)).await?;
         left = if entries.is_empty() { 0 } else { left - entries.len() };
-        for i in 0..entries.len() {
-            rows[entries.source(i)]
-                .push((entries.key(i).to_vec().into(), entries.value(i).to_vec().into()));
-        }
+        sort_into(&mut rows, &entries);
         yield_now().await;
     }
     Ok(rows)
@@ -201,10 +206,7 @@ impl Client {
         let keys = self.keys();
         let entries = view.get(tree, &keys, Columns::ALL).await?;
         let mut rows = vec![Rows::new(); keys.len()];
-        for i in 0..entries.len() {
-            rows[entries.source(i)]
-                .push((entries.key(i).to_vec().into(), entries.value(i).to_vec().into()));
-        }
+        sort_into(&mut rows, &entries);
         let point = |key: Bytes| KeyRange {
             start: Bound::Included(key.clone()),
             end: Bound::Included(key),
