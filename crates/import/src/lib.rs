@@ -1,0 +1,1 @@
+//! Reads CSV, TSV, JSON Lines and Parquet files as typed rows.

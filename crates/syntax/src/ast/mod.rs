@@ -1,0 +1,74 @@
+//! The syntax tree. Names are already folded to lower case, unless they were quoted.
+
+mod change;
+mod definition;
+mod expression;
+mod query;
+mod utility;
+
+pub use change::*;
+pub use definition::*;
+pub use expression::*;
+pub use query::*;
+pub use utility::*;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Statement {
+    Query(Box<Query>),
+    Insert(Box<Insert>),
+    Update(Box<Update>),
+    Delete(Box<Delete>),
+    CopyFrom {
+        table: Name,
+        columns: Vec<String>,
+        options: Vec<Setting>,
+    },
+    CopyTo {
+        query: Box<Query>,
+        options: Vec<Setting>,
+    },
+    Explain(Box<Statement>),
+    Define(Definition),
+    Transaction(Transaction),
+    /// `value` is `None` for `DEFAULT` and `RESET`.
+    Set {
+        name: String,
+        value: Option<Vec<String>>,
+        local: bool,
+        reset: bool,
+    },
+    ResetAll,
+    Show(String),
+    Vacuum(Vec<Name>),
+    Analyze(Vec<Name>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Name {
+    pub schema: Option<String>,
+    pub name: String,
+}
+
+/// An option such as `fillfactor = 90` or `HEADER`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Setting {
+    pub name: String,
+    pub value: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TypeName {
+    pub name: String,
+    pub modifiers: Vec<i32>,
+    pub is_array: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Order {
+    pub descending: bool,
+    pub nulls_first: bool,
+}
+
+impl Order {
+    pub const ASCENDING: Order = Order { descending: false, nulls_first: false };
+}

@@ -1,0 +1,104 @@
+//! Queries.
+
+use super::*;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Query {
+    pub with: Vec<Cte>,
+    pub body: Body,
+    pub order_by: Vec<(Expr, Order)>,
+    pub limit: Option<Expr>,
+    pub offset: Option<Expr>,
+    pub locking: Option<Locking>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cte {
+    pub alias: Alias,
+    pub query: Query,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Body {
+    Select(Box<Select>),
+    Values(Vec<Vec<Expr>>),
+    SetOperation { operator: SetOperator, all: bool, left: Box<Query>, right: Box<Query> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SetOperator {
+    Union,
+    Intersect,
+    Except,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Select {
+    pub distinct: bool,
+    pub distinct_on: Vec<Expr>,
+    pub items: Vec<SelectItem>,
+    pub from: Vec<FromItem>,
+    pub filter: Option<Expr>,
+    pub group_by: Vec<Expr>,
+    pub having: Option<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SelectItem {
+    /// `*` or `table.*`.
+    All(Option<String>),
+    Expr(Expr, Option<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Locking {
+    pub exclusive: bool,
+    /// Empty for all tables.
+    pub tables: Vec<String>,
+    pub wait: LockWait,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LockWait {
+    Block,
+    NoWait,
+    SkipLocked,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Alias {
+    pub name: String,
+    pub columns: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FromItem {
+    Table { name: Name, alias: Option<Alias> },
+    Subquery { query: Box<Query>, alias: Alias, lateral: bool },
+    Function { call: Box<Call>, alias: Option<Alias> },
+    Join(Box<Join>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Join {
+    pub kind: JoinKind,
+    pub left: FromItem,
+    pub right: FromItem,
+    pub condition: JoinCondition,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JoinKind {
+    Inner,
+    Left,
+    Right,
+    Full,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum JoinCondition {
+    On(Expr),
+    /// Empty for a cross join.
+    Using(Vec<String>),
+    Natural,
+}
