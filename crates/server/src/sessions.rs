@@ -29,19 +29,12 @@ impl Sessions {
         Sessions { limit, by_id: Mutex::default() }
     }
 
-    pub fn admit(&self, canceller: Canceller) -> Result<Seat<'_>> {
+    pub fn admit(&self, id: u32, canceller: Canceller) -> Result<Seat<'_>> {
         let mut by_id = self.by_id.lock();
         if by_id.len() >= self.limit {
             return Err(error!(TOO_MANY_CONNECTIONS, "sorry, too many clients already")
                 .with_hint(format!("The limit is {}; --max-connections raises it.", self.limit)));
         }
-        // Clients take the id for a process id, so it is positive.
-        let id = loop {
-            let id = rand::random_range(1..1 << 31);
-            if !by_id.contains_key(&id) {
-                break id;
-            }
-        };
         let key = CancelKey { id, secret: rand::random() };
         by_id.insert(id, (key.secret, canceller));
         Ok(Seat { sessions: self, key })

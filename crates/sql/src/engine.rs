@@ -2,7 +2,10 @@
 
 use std::{
     pin::Pin,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
     time::{Duration, SystemTime},
 };
 
@@ -10,10 +13,11 @@ use deadpan_kv::{Isolation, Kv};
 use deadpan_types::Result;
 
 use crate::{
-    Session,
+    DATABASE, Session,
     catalog::{self, Catalogs, Sequences},
     error::IntoSql,
     memory::Pool,
+    settings::Settings,
 };
 
 pub type Sleep = Pin<Box<dyn Future<Output = ()> + Send>>;
@@ -37,6 +41,7 @@ pub(crate) struct Shared {
     pub catalogs: Catalogs,
     pub sequences: Sequences,
     pub memory: Pool,
+    sessions_started: AtomicU32,
 }
 
 impl Engine {
@@ -48,6 +53,7 @@ impl Engine {
             catalogs: Catalogs::default(),
             sequences: Sequences::default(),
             memory,
+            sessions_started: AtomicU32::new(0),
         }))
     }
 
@@ -75,7 +81,9 @@ impl Engine {
 
     /// A session for a user who has already logged in.
     pub fn session(&self, user: &str) -> Session {
-        Session::new(self.0.clone(), user)
+        // Clients take the number for a process id, so it is positive.
+        let backend = self.0.sessions_started.fetch_add(1, Relaxed) % i32::MAX as u32 + 1;
+        Session::new(self.0.clone(), Settings::new(&self.0, user, DATABASE, backend))
     }
 }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use deadpan_types::{Cast, Comparison, Function, Type, Value, Volatility};
 
+use crate::routines::Routine;
+
 /// Names one column of one relation, uniquely within a statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ColumnId(pub u32);
@@ -29,7 +31,9 @@ pub enum Op {
     Input(usize),
     Call(Function),
     Cast(Cast),
-    Session(SessionFunction),
+    Routine(&'static Routine),
+    /// The next value of a sequence.
+    Next(u64),
     Array(ArrayOp),
     And,
     Or,
@@ -76,15 +80,6 @@ pub enum ArrayOp {
         operator: Function,
         all: bool,
     },
-}
-
-/// A function that needs the session, and so is not in `deadpan_types`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SessionFunction {
-    Setting,
-    Sleep,
-    /// The next value of a sequence.
-    Next(u64),
 }
 
 impl Expr {
@@ -165,7 +160,8 @@ impl Expr {
     pub fn is_volatile(&self) -> bool {
         self.any(&mut |expr| match &expr.op {
             Op::Call(function) => function.volatility() == Volatility::Volatile,
-            Op::Session(function) => *function != SessionFunction::Setting,
+            Op::Routine(routine) => routine.volatility == Volatility::Volatile,
+            Op::Next(_) => true,
             // Without outer values, a subquery runs once.
             Op::Subquery { volatile, .. } => *volatile && !expr.args.is_empty(),
             _ => false,

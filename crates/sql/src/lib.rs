@@ -35,6 +35,7 @@ mod expr;
 mod logical;
 mod memory;
 mod plan;
+mod routines;
 mod session;
 mod settings;
 mod stack;

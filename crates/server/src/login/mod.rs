@@ -85,7 +85,7 @@ impl Gate {
         for (name, value) in &settings {
             session.configure(name, value)?;
         }
-        let seat = self.sessions.admit(session.canceller())?;
+        let seat = self.sessions.admit(session.backend(), session.canceller())?;
         wire.output.cancel_key(seat.key);
         Ok((session, seat))
     }

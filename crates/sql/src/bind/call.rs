@@ -8,10 +8,9 @@ use deadpan_types::{
 
 use super::{Binder, require_order};
 use crate::{
-    DATABASE,
-    expr::{ColumnId, ColumnSet, Expr, Op, SessionFunction},
+    expr::{ColumnId, ColumnSet, Expr, Op},
     logical::{AggregateCall, Rel},
-    settings::SERVER_VERSION,
+    routines::Routine as SessionRoutine,
 };
 
 /// A call of a set-returning function.
@@ -42,20 +41,14 @@ impl Binder<'_> {
     }
 
     pub(super) fn function(&mut self, name: &str, args: Vec<Expr>) -> Result<Expr> {
-        let text = |text: &str| Expr::constant(text, Type::Text);
+        let types: Vec<_> = args.iter().map(|arg| arg.ty).collect();
+        if let Some(routine) = SessionRoutine::find(name, &types) {
+            let args = self.coerce_all(args, routine.arguments)?;
+            return Ok(Expr::new(Op::Routine(routine), args, routine.result));
+        }
         match (name, &args[..]) {
-            ("version", []) => Ok(text(&format!("PostgreSQL {SERVER_VERSION}"))),
-            ("current_database", []) => self.keyword("current_catalog", None),
-            ("current_schema", []) => self.keyword("current_schema", None),
-            ("pg_typeof", [value]) => Ok(text(&value.ty.to_string())),
-            ("current_setting", [_] | [_, _]) => {
-                let args = self.coerce_all(args, &[Type::Text, Type::Bool])?;
-                Ok(Expr::new(Op::Session(SessionFunction::Setting), args, Type::Text))
-            }
-            ("pg_sleep", [_]) => {
-                let args = self.coerce_all(args, &[Type::Float8])?;
-                Ok(Expr::new(Op::Session(SessionFunction::Sleep), args, Type::Text))
-            }
+            ("current_schema", []) => Ok(Expr::constant("public", Type::Name)),
+            ("pg_typeof", [value]) => Ok(Expr::constant(value.ty.to_string().as_str(), Type::Text)),
             _ => match resolve(name, &args)? {
                 Routine::Scalar(function) => self.apply(function, args),
                 Routine::Set(function) => self.expand(function, args),
@@ -67,18 +60,16 @@ impl Binder<'_> {
     }
 
     pub(super) fn keyword(&mut self, name: &str, precision: Option<i32>) -> Result<Expr> {
-        let (value, ty) = match name {
-            "current_catalog" => (Expr::constant(DATABASE, Type::Text), Type::Name),
-            "current_schema" => (Expr::constant("public", Type::Text), Type::Name),
-            "current_date" => (self.function("now", Vec::new())?, Type::Date),
-            "current_timestamp" => (self.function("now", Vec::new())?, Type::Timestamptz),
-            "localtimestamp" => (self.function("now", Vec::new())?, Type::Timestamp),
-            "localtime" => (self.function("now", Vec::new())?, Type::Time),
-            _ => {
-                let setting = Expr::constant("session_authorization", Type::Text);
-                (self.function("current_setting", vec![setting])?, Type::Name)
-            }
+        let (function, ty) = match name {
+            "current_catalog" => ("current_database", Type::Name),
+            "current_role" | "user" => ("current_user", Type::Name),
+            "current_date" => ("now", Type::Date),
+            "current_timestamp" => ("now", Type::Timestamptz),
+            "localtimestamp" => ("now", Type::Timestamp),
+            "localtime" => ("now", Type::Time),
+            _ => (name, Type::Name),
         };
+        let value = self.function(function, Vec::new())?;
         let ty = ColumnType::new(ty, ty.typmod(precision.as_slice())?);
         self.cast(value, ty, CastContext::Explicit)
     }

@@ -12,7 +12,7 @@ use super::{Binder, query::values_width, scope::Scope};
 use crate::{
     catalog::{ColumnDefault, StoredExpr, Table, TableColumn},
     error::IntoSql,
-    expr::{ColumnId, ColumnSet, Expr, Op, SessionFunction, resolved},
+    expr::{ColumnId, ColumnSet, Expr, Op, resolved},
     logical::{Assignment, Change, ChangeKind, Field, NewRow, OnConflict, Query, Rel, TableRef},
 };
 
@@ -266,9 +266,7 @@ impl Binder<'_> {
                     b.assign(value, column)
                 });
             }
-            ColumnDefault::Sequence { id, .. } => {
-                Expr::leaf(Op::Session(SessionFunction::Next(*id)), Type::Int8)
-            }
+            ColumnDefault::Sequence { id, .. } => Expr::leaf(Op::Next(*id), Type::Int8),
         };
         self.assign(value, column)
     }

@@ -1,11 +1,11 @@
 //! Expressions over batches. A branch is evaluated only for the rows that take it.
 
-use std::{pin::Pin, time::Duration};
+use std::pin::Pin;
 
-use deadpan_types::{Batch, Column, ColumnBuilder, Function, Result, Type, Value, ValueRef, array};
+use deadpan_types::{Batch, Column, Function, Result, Type, Value, ValueRef, array};
 
 use super::{Env, subset};
-use crate::expr::{ArrayOp, Expr, Op, SessionFunction};
+use crate::expr::{ArrayOp, Expr, Op};
 
 /// The rows of a batch that still lack a result, and the results so far.
 struct Undecided {
@@ -109,12 +109,14 @@ impl Env<'_, '_> {
                 self.evaluate(&expr.args[1], &extended).await
             }),
             Op::Subquery { index, test, .. } => Box::pin(self.subquery(*index, test, expr, batch)),
-            Op::Session(SessionFunction::Next(sequence)) => Box::pin(async move {
+            Op::Next(sequence) => Box::pin(async move {
                 let values =
                     self.engine.sequences.take(&self.engine, *sequence, batch.len() as i64).await?;
                 Ok(Column::from_ints(Type::Int8, values.collect()))
             }),
-            Op::Session(function) => Box::pin(self.session_function(*function, expr, batch)),
+            Op::Routine(routine) => Box::pin(async move {
+                routine.call(&self, &self.evaluate_all(&expr.args, batch).await?).await
+            }),
             _ => Box::pin(
                 async move { self.apply(expr, &self.evaluate_all(&expr.args, batch).await?) },
             ),
@@ -204,37 +206,6 @@ impl Env<'_, '_> {
             undecided.decide(&present, values.take(&present));
         }
         Ok(undecided.finish(coalesce.ty, batch.len()))
-    }
-
-    async fn session_function(
-        self,
-        function: SessionFunction,
-        call: &Expr,
-        batch: &Batch,
-    ) -> Result<Column> {
-        let args = self.evaluate_all(&call.args, batch).await?;
-        let mut results = ColumnBuilder::new(call.ty, args.len());
-        for row in 0..args.len() {
-            match (function, args.column(0).get(row)) {
-                (SessionFunction::Setting, ValueRef::Text(name)) => {
-                    let missing_ok = args.columns().get(1).and_then(|flag| flag.get(row).as_bool());
-                    match self.settings.show(name, self.modes) {
-                        Ok((_, value)) => results.push(ValueRef::Text(&value)),
-                        Err(_) if missing_ok == Some(true) => results.push_null(),
-                        Err(error) => return Err(error),
-                    }
-                }
-                (SessionFunction::Sleep, ValueRef::Float(seconds)) => {
-                    const A_YEAR: f64 = 3.2e7;
-                    let duration =
-                        Duration::try_from_secs_f64(seconds.min(A_YEAR)).unwrap_or_default();
-                    self.engine.environment.sleep(duration).await;
-                    results.push(ValueRef::Text(""));
-                }
-                _ => results.push_null(),
-            }
-        }
-        Ok(results.finish())
     }
 }
 

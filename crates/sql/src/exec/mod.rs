@@ -41,6 +41,7 @@ use crate::{
     engine::Shared,
     memory::Reservation,
     plan::{Compiled, Node, Plan},
+    session::SessionState,
     settings::{Modes, Settings},
 };
 
@@ -60,6 +61,7 @@ pub struct Run {
     pub context: Context,
     pub settings: Arc<Settings>,
     pub modes: Modes,
+    pub session: Arc<SessionState>,
 }
 
 /// What changes during a run.

@@ -6,7 +6,7 @@ use deadpan_types::{Context, Value};
 use super::{Access, Action, Compiled, Node, Plan};
 use crate::{
     catalog::IndexKind,
-    expr::{ArrayOp, ColumnId, Expr, Op, SessionFunction, SubqueryTest},
+    expr::{ArrayOp, ColumnId, Expr, Op, SubqueryTest},
 };
 
 const STORE_SEES: &str =
@@ -211,8 +211,8 @@ impl Printer<'_> {
             Op::Array(ArrayOp::Construct) => format!("ARRAY[{}]", args(", ")),
             Op::Array(op) => format!("{op:?}({})", args(", ")),
             Op::Shared => "it".into(),
-            Op::Session(SessionFunction::Next(_)) => "nextval()".into(),
-            Op::Session(function) => format!("{function:?}({})", args(", ")),
+            Op::Next(_) => "nextval()".into(),
+            Op::Routine(routine) => format!("{}({})", routine.name, args(", ")),
             Op::Case | Op::Coalesce | Op::Let => format!("{:?}({})", expr.op, args(", ")),
         }
     }

@@ -3,6 +3,7 @@
 mod cancel;
 mod portal;
 mod run;
+mod state;
 mod transaction;
 mod utility;
 
@@ -12,6 +13,7 @@ pub use cancel::Canceller;
 use deadpan_syntax::ast::Statement;
 use deadpan_types::{Context, Error, Result, Type, Value, bail};
 pub use portal::{Portal, Prepared, Script, Step, Tag};
+pub use state::SessionState;
 pub use transaction::Status;
 use transaction::Transaction;
 
@@ -27,8 +29,7 @@ pub struct Session {
     engine: Arc<Shared>,
     context: Context,
     settings: Arc<Settings>,
-    /// What RESET returns to.
-    initial_settings: Arc<Settings>,
+    state: Arc<SessionState>,
     /// What the client was last told.
     reported_settings: Option<Arc<Settings>>,
     transaction: Option<Transaction>,
@@ -39,13 +40,12 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(engine: Arc<Shared>, user: &str) -> Session {
-        let settings = Arc::new(Settings::new(&engine, user));
+    pub(crate) fn new(engine: Arc<Shared>, settings: Settings) -> Session {
         Session {
             context: Context::new(Arc::new(FunctionEnvironment(engine.environment.clone()))),
             engine,
-            initial_settings: settings.clone(),
-            settings,
+            settings: Arc::new(settings),
+            state: Arc::default(),
             reported_settings: None,
             transaction: None,
             transaction_number: 0,
@@ -58,8 +58,7 @@ impl Session {
     pub fn configure(&mut self, name: &str, value: &str) -> Result<()> {
         let mut settings = Settings::clone(&self.settings);
         settings.set(name, value)?;
-        self.use_settings(Arc::new(settings));
-        self.initial_settings = self.settings.clone();
+        self.use_settings(Arc::new(settings.made_initial()));
         Ok(())
     }
 
@@ -160,6 +159,11 @@ impl Session {
     /// How long the client may now stay silent. After that, send 25P03 and drop the session.
     pub fn idle_timeout(&self) -> Option<Duration> {
         self.settings.idle_timeout.filter(|_| self.status() != Status::Idle)
+    }
+
+    /// The session's number, as `pg_backend_pid()` gives it.
+    pub fn backend(&self) -> u32 {
+        self.settings.backend
     }
 
     pub fn canceller(&self) -> Canceller {

@@ -159,6 +159,7 @@ impl Session {
                 .await?
             }
         };
+        self.adopt_assignments()?;
         if let Some(Event::Complete(rows)) = event {
             portal.tag.rows = portal.tag.rows.map(|_| rows);
             if portal.sync_follows && self.status() == Status::Idle {
@@ -212,6 +213,7 @@ impl Session {
             arguments: portal.arguments.clone(),
             context: self.context.clone(),
             settings: self.settings.clone(),
+            session: self.state.clone(),
         };
         portal.stage = Stage::Running(run.start());
         Ok(())

@@ -56,6 +56,7 @@ impl Session {
 
     /// Has an error's effect, for one that the caller found itself. Calling it again does no harm.
     pub async fn fail(&mut self) {
+        self.state.take_assigned();
         let Some(transaction) = &mut self.transaction else { return };
         // Locks go at once, as in PostgreSQL. The first error is the one to report.
         match (transaction.savepoints.last(), &transaction.txn) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use deadpan_syntax::ast::{Name, Statement};
 use deadpan_types::{Batch, Column, Error, Result, Type, Typmod, bail, error};
 
-use super::{Session, Status};
+use super::{Session, Status, state::Assigned};
 use crate::{
     Field,
     error::IntoSql,
@@ -33,13 +33,13 @@ impl Session {
                 }
                 let value = value
                     .as_ref()
-                    .map_or_else(|| self.initial_settings.get(name), |list| list.join(", "));
+                    .map_or_else(|| self.settings.initial(name), |list| Settings::join(name, list));
                 self.set(name, &value, *local)?;
                 if *reset { "RESET" } else { "SET" }
             }
             Statement::ResetAll => {
-                self.transaction().settings_after = self.initial_settings.clone();
-                self.use_settings(self.initial_settings.clone());
+                self.use_settings(Arc::new(self.settings.reset()));
+                self.transaction().settings_after = self.settings.clone();
                 "RESET"
             }
             Statement::Vacuum(tables) => {
@@ -78,6 +78,16 @@ impl Session {
             transaction.settings_after = changed(&transaction.settings_after)?;
         }
         Ok(())
+    }
+
+    /// Takes over what the running statement has passed to `set_config`.
+    pub(super) fn adopt_assignments(&mut self) -> Result<()> {
+        let Some(Assigned { settings, lasting }) = self.state.take_assigned() else {
+            return Ok(());
+        };
+        self.use_settings(settings);
+        let after = Arc::make_mut(&mut self.transaction().settings_after);
+        lasting.iter().try_for_each(|(name, value)| after.set(name, value))
     }
 
     /// The planner reads tables' sizes as it plans, so fresh statistics are fresh plans.

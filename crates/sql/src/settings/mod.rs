@@ -2,10 +2,10 @@
 //!
 //! A value that would ask for behaviour that Deadpan lacks is refused.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use deadpan_kv::{Isolation, Pace};
-use deadpan_types::{Error, Result, TimeZone, bail, error};
+use deadpan_types::{Error, Result, TimeZone, bail, error, quote_identifier};
 
 use crate::engine::Shared;
 
@@ -149,6 +149,14 @@ impl Modes {
 pub struct Settings {
     /// Those that differ from their definitions.
     values: BTreeMap<String, String>,
+    /// What RESET returns to, unless that is these.
+    initial: Option<Arc<Settings>>,
+    pub user: Arc<str>,
+    pub database: Arc<str>,
+    /// The session's number.
+    pub backend: u32,
+    /// Unquoted, with `$user` and `pg_temp` as they were written.
+    pub search_path: Arc<[String]>,
     pub time_zone: TimeZone,
     /// The value that `time_zone` was parsed from.
     pub time_zone_text: String,
@@ -161,7 +169,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn new(engine: &Shared, user: &str) -> Settings {
+    pub fn new(engine: &Shared, user: &str, database: &str, backend: u32) -> Settings {
         let work_mem = engine.memory.default_share();
         let pace =
             if matches!(engine.kv.pace(), Pace::Fixed { .. }) { "fixed" } else { "adaptive" };
@@ -170,7 +178,12 @@ impl Settings {
             ("deadpan.pace", pace.into()),
             ("work_mem", with_unit(work_mem as u64 >> 10, MEMORY_UNITS)),
         ];
-        Settings {
+        let settings = Settings {
+            initial: None,
+            user: user.into(),
+            database: database.into(),
+            backend,
+            search_path: ["$user", "public"].map(String::from).into(),
             values: values.into_iter().map(|(name, value)| (name.into(), value)).collect(),
             time_zone: TimeZone::utc(),
             time_zone_text: "UTC".into(),
@@ -179,6 +192,33 @@ impl Settings {
             idle_timeout: None,
             work_mem,
             default_modes: Modes { level: "serializable", read_only: false, deferrable: false },
+        };
+        settings.made_initial()
+    }
+
+    /// Makes the present values those that RESET returns to.
+    pub fn made_initial(self) -> Settings {
+        Settings { initial: Some(Arc::new(Settings { initial: None, ..self.clone() })), ..self }
+    }
+
+    pub fn initial(&self, name: &str) -> String {
+        self.initial.as_deref().unwrap_or(self).get(name)
+    }
+
+    pub fn reset(&self) -> Settings {
+        Settings {
+            initial: self.initial.clone(),
+            ..self.initial.as_deref().unwrap_or(self).clone()
+        }
+    }
+
+    /// The value that `SET name TO a, b` gives.
+    pub fn join(name: &str, items: &[String]) -> String {
+        match name {
+            "search_path" => {
+                items.iter().map(|s| quote_identifier(s)).collect::<Vec<_>>().join(", ")
+            }
+            _ => items.join(", "),
         }
     }
 
@@ -223,8 +263,11 @@ impl Settings {
             Kind::DateStyle if list.all(|item| choose(&["ISO", "MDY", "US"], item).is_some()) => {
                 "ISO, MDY".into()
             }
-            Kind::SearchPath if list.any(|schema| schema == "public") => value.into(),
-            Kind::DateStyle | Kind::SearchPath => return Err(lacking()),
+            Kind::DateStyle => return Err(lacking()),
+            Kind::SearchPath => {
+                self.search_path = identifiers(value).ok_or_else(invalid)?.into();
+                value.into()
+            }
             Kind::TimeZone => {
                 self.time_zone = TimeZone::parse(value)?;
                 self.time_zone_text = value.into();
@@ -307,6 +350,31 @@ pub fn parse_bool(text: &str) -> Option<bool> {
 pub fn is_utf8_name(name: &str) -> bool {
     let letters: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
     choose(&["utf8", "unicode"], &letters).is_some()
+}
+
+/// Reads a list of names, each quoted or else folded to lower case.
+fn identifiers(list: &str) -> Option<Vec<String>> {
+    let (mut names, mut rest) = (Vec::new(), list.trim());
+    while !rest.is_empty() {
+        let mut name = String::new();
+        if rest.starts_with('"') {
+            while let Some(quoted) = rest.strip_prefix('"') {
+                let part;
+                (part, rest) = quoted.split_once('"')?;
+                name.extend([part, if rest.starts_with('"') { "\"" } else { "" }]);
+            }
+        } else {
+            let word;
+            (word, rest) = rest.split_at(rest.find([',', ' ']).unwrap_or(rest.len()));
+            name = Some(word.to_ascii_lowercase()).filter(|word| !word.is_empty())?;
+        }
+        names.push(name);
+        if !rest.is_empty() {
+            rest = Some(rest.trim_start().strip_prefix(',')?.trim_start())
+                .filter(|r| !r.is_empty())?;
+        }
+    }
+    Some(names)
 }
 
 /// A number with an optional unit, in the first unit.

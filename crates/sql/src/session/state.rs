@@ -1,0 +1,55 @@
+//! What a session shares with its running statements, whose functions may change it.
+
+use std::sync::Arc;
+
+use deadpan_types::{Error, Result};
+use parking_lot::Mutex;
+
+use crate::settings::{Modes, Settings};
+
+#[derive(Default)]
+pub struct SessionState {
+    /// By `set_config`. The session takes them over when the statement next pauses.
+    assigned: Mutex<Option<Assigned>>,
+}
+
+pub struct Assigned {
+    /// With every assignment.
+    pub settings: Arc<Settings>,
+    /// The names of those that outlast the transaction.
+    pub lasting: Vec<(String, String)>,
+}
+
+impl SessionState {
+    /// The statement's settings, with what it has assigned.
+    pub fn settings_over(&self, at_start: &Arc<Settings>) -> Arc<Settings> {
+        self.assigned.lock().as_ref().map_or(at_start, |assigned| &assigned.settings).clone()
+    }
+
+    /// `None` resets.
+    pub fn assign(
+        &self,
+        at_start: &Arc<Settings>,
+        name: &str,
+        value: Option<&str>,
+        local: bool,
+    ) -> Result<()> {
+        if Modes::is_setting(name) {
+            return Err(Error::unsupported(format_args!("set_config of \"{name}\"")));
+        }
+        let mut assigned = self.assigned.lock();
+        let Assigned { settings, lasting } = assigned
+            .get_or_insert_with(|| Assigned { settings: at_start.clone(), lasting: Vec::new() });
+        let value = value.map_or_else(|| settings.initial(name), String::from);
+        Arc::make_mut(settings).set(name, &value)?;
+        if !local {
+            lasting.retain(|(earlier, _)| earlier != name);
+            lasting.push((name.into(), value));
+        }
+        Ok(())
+    }
+
+    pub(super) fn take_assigned(&self) -> Option<Assigned> {
+        self.assigned.lock().take()
+    }
+}
