@@ -15,6 +15,9 @@ pub struct Tree {
 impl Tree {
     /// Exists from creation, empty.
     pub const CATALOG: Tree = Tree { root: 0, table: 0 };
+    /// Also exists from creation. It is for what changes often, and must not count as a change to
+    /// the catalog or wait for one.
+    pub const COUNTERS: Tree = Tree { root: 1, table: 1 };
 }
 
 /// Which of a row's columns were read or changed, so that validation can ignore the others.

@@ -12,6 +12,8 @@ pub(crate) enum Resource {
     Table(u32),
     /// A tree's root, and a key that need not exist.
     Row(u32, Bytes),
+    /// Like a row, but apart from it: the fact that the tree has a key, or lacks it.
+    Presence(u32, Bytes),
 }
 
 /// Only `Shared` goes with `Shared`. On a table, every writer holds at least that.

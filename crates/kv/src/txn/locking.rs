@@ -10,6 +10,9 @@ use crate::{
     shared::{Locks, Mode, Reach, Resource},
 };
 
+/// So many locks on keys' presence are never traded for one on their table.
+const FEW_KEYS: usize = 1024;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LockMode {
     Shared,
@@ -63,7 +66,7 @@ impl Txn {
         mode: LockMode,
         wait: Wait,
     ) -> Result<Vec<bool>> {
-        let locked = self.take_rows(tree, keys.iter(), mode.into(), wait).await?;
+        let locked = self.take_rows(tree, keys.iter(), Resource::Row, mode.into(), wait).await?;
         let taken = keys.iter().zip(&locked).filter(|(_, locked)| **locked);
         self.check_unchanged(tree, taken.map(|(key, _)| key))?;
         if self.is_over_budget() {
@@ -71,6 +74,20 @@ impl Txn {
             self.take(Resource::Table(tree.table), Mode::Bulk, wait != Wait::Block).await?;
         }
         Ok(locked)
+    }
+
+    /// Locks the keys' presence: `Shared` to rely on it, `Exclusive` to change it. Writes neither
+    /// take nor wait for these locks, so a row that is relied on can still be updated. It never
+    /// conflicts; read the keys through [`Txn::current`].
+    pub async fn lock_presence(&self, tree: Tree, keys: &[Bytes], mode: LockMode) -> Result<()> {
+        self.take_rows(tree, keys.iter(), Resource::Presence, mode.into(), Wait::Block).await?;
+        // Many transactions rely on the same few rows. A large draft is no reason to stop them.
+        let is_here =
+            |(lock, _): &&_| matches!(lock, Resource::Presence(at, _) if *at == tree.root);
+        if self.is_over_budget() && self.state().locks.iter().filter(is_here).count() > FEW_KEYS {
+            self.take(Resource::Table(tree.table), Mode::Bulk, false).await?;
+        }
+        Ok(())
     }
 
     /// Conflicts if the table's definition, or one of the locked keys, changed after the snapshot.
@@ -94,6 +111,7 @@ impl Txn {
         &self,
         tree: Tree,
         keys: impl Iterator<Item = &'k Bytes> + Send,
+        resource: fn(u32, Bytes) -> Resource,
         mode: Mode,
         wait: Wait,
     ) -> Result<Vec<bool>> {
@@ -112,7 +130,7 @@ impl Txn {
                     locked.extend(keys.by_ref().map(|_| true));
                 }
                 while let (None, Some(key)) = (&blocked, keys.peek()) {
-                    let row = Resource::Row(tree.root, (*key).clone());
+                    let row = resource(tree.root, (*key).clone());
                     let taken = whole && locks.is_free(id, &row, mode)
                         || state.try_take(locks, id, &row, mode, false);
                     if taken || wait == Wait::Skip {

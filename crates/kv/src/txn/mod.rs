@@ -29,7 +29,8 @@ pub use self::{
 };
 use self::{draft::Draft, reads::Reads};
 use crate::{
-    Error, Result,
+    Columns, Error, Result, Tree,
+    keys::Interval,
     shared::{Db, Mode, Resource, Snapshot, Time, TxnId},
     tree::Reader,
 };
@@ -150,6 +151,27 @@ impl Txn {
     /// A view that includes the running statement's writes so far.
     pub fn latest(&self) -> View {
         self.view(&mut self.state())
+    }
+
+    /// Like [`Txn::latest`], but with every commit so far, whatever the snapshot. Its reads are not
+    /// validated, so only locks keep them true.
+    pub fn current(&self) -> View {
+        let now = self.db().snapshot(&mut self.db().core.lock());
+        View::new(self.inner().clone(), now, self.state().draft.clone(), Isolation::ReadCommitted)
+    }
+
+    /// Call before an error tells the client whether a key exists now. A serializable transaction's
+    /// other reads must agree with that.
+    pub fn reveal(&self, tree: Tree, key: &[u8]) -> Result<()> {
+        let mut state = self.state();
+        if state.isolation == Isolation::Serializable {
+            if !self.try_advance(&mut state) {
+                return Err(Error::Serialization);
+            }
+            let now = self.snapshot(&mut state);
+            state.reads.note(tree, Interval::point(key), Columns::of([]), &now);
+        }
+        Ok(())
     }
 
     pub fn savepoint(&self) -> Savepoint {

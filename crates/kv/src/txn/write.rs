@@ -7,12 +7,11 @@ use deadpan_pager::{Keep, PAGE, Page, Purpose};
 use foldhash::HashMap;
 
 use super::{
-    Isolation, LockMode, Txn, View, Wait,
+    Isolation, LockMode, Txn, Wait,
     draft::{self, Buffer, Buffered, Fork, Moving},
 };
 use crate::{
     Columns, Error, MAX_KEY, MAX_VALUE, Result, Tree,
-    keys::Interval,
     shared::{Mode, Reach, Resource},
     tree::{
         Value,
@@ -92,7 +91,8 @@ impl Txn {
         if writes.is_empty() {
             return Ok(());
         }
-        self.take_rows(tree, writes.iter().map(Write::key), Mode::Exclusive, Wait::Block).await?;
+        let keys = writes.iter().map(Write::key);
+        self.take_rows(tree, keys, Resource::Row, Mode::Exclusive, Wait::Block).await?;
         let replaces = |write: &&Write| matches!(write, Write::Put { .. } | Write::Delete { .. });
         self.check_unchanged(tree, writes.iter().filter(replaces).map(Write::key))?;
         if writes.iter().any(Write::is_insert) {
@@ -193,9 +193,7 @@ impl Txn {
     async fn check_absent(&self, tree: Tree, writes: &[Write]) -> Result<()> {
         let inserts = || writes.iter().enumerate().filter(|(_, write)| write.is_insert());
         let keys: Vec<&Bytes> = inserts().map(|(_, write)| write.key()).collect();
-        let now = self.db().snapshot(&mut self.db().core.lock());
-        let draft = self.state().draft.clone();
-        let view = View::new(self.inner().clone(), now, draft, Isolation::ReadCommitted);
+        let view = self.current();
         let mut exists = vec![false; keys.len()];
         view.look_up(tree, &keys, &mut |index, _| exists[index] = true).await?;
 
@@ -212,16 +210,7 @@ impl Txn {
             })
         };
         let Some(index) = duplicate else { return self.check_unseen(tree, keys).await };
-
-        // The error tells the client that the key exists, which its earlier reads must agree with.
-        let mut state = self.state();
-        if state.isolation == Isolation::Serializable {
-            if !self.try_advance(&mut state) {
-                return Err(Error::Serialization);
-            }
-            let now = self.snapshot(&mut state);
-            state.reads.note(tree, Interval::point(writes[index].key()), Columns::of([]), &now);
-        }
+        self.reveal(tree, writes[index].key())?;
         Err(Error::Duplicate(index))
     }
 

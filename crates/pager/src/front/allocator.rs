@@ -27,10 +27,10 @@ pub(super) struct Allocator {
 }
 
 impl Allocator {
-    /// Page zero always belongs to the layer above, as the start of everything else.
+    /// The first two pages always belong to the layer above, as the start of everything else.
     pub fn new(budget: Budget, capacity: u32, used: &PageSet) -> Allocator {
         let mut free = PageSet::new();
-        free.insert_range(1..capacity);
+        free.insert_range(2..capacity);
         Allocator { budget, capacity, free: free - used }
     }
 

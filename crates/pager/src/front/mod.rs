@@ -246,7 +246,7 @@ impl Pager {
         self.0.borrowed.fetch_add(bytes, Relaxed);
     }
 
-    /// Pages that are allocated, page zero among them.
+    /// Pages that are allocated, the first two among them.
     pub fn pages_in_use(&self) -> u64 {
         self.0.allocator.lock().used()
     }

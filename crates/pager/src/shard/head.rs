@@ -6,7 +6,7 @@ use deadpan_store::{Anchor, Error, Pointer, Result, Seed};
 use super::{checkpoint::Checkpoint, decode, encode};
 
 /// Covers the anchor, records, checkpoints, buckets, and how replay derives choices from coins.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const CIPHER_AES_256_GCM: u8 = 1;
 const SCHEME_RING: u8 = 1;
 const VERSIONS: (u32, u8, u8) = (FORMAT, CIPHER_AES_256_GCM, SCHEME_RING);

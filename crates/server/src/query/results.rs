@@ -34,12 +34,12 @@ pub async fn send(
                 }
                 sent += batch.len();
             }
-            Step::CopyIn { columns } => {
-                wire.output.copy_in(columns);
+            Step::CopyIn { columns, binary } => {
+                wire.output.copy_in(columns, binary);
                 receive_copy(wire, session, portal).await?;
             }
-            Step::CopyOut { columns } => {
-                wire.output.copy_out(columns);
+            Step::CopyOut { columns, binary } => {
+                wire.output.copy_out(columns, binary);
                 copying_out = true;
             }
             Step::CopyData { data, ends } => {

@@ -157,19 +157,20 @@ impl Output {
         self.message(b'C', |out| write!(out, "{tag}\0").expect("a Vec takes every write"));
     }
 
-    pub fn copy_in(&mut self, columns: usize) {
-        self.copy_response(b'G', columns);
+    pub fn copy_in(&mut self, columns: usize, binary: bool) {
+        self.copy_response(b'G', columns, binary);
     }
 
-    pub fn copy_out(&mut self, columns: usize) {
-        self.copy_response(b'H', columns);
+    pub fn copy_out(&mut self, columns: usize, binary: bool) {
+        self.copy_response(b'H', columns, binary);
     }
 
-    fn copy_response(&mut self, kind: u8, columns: usize) {
+    fn copy_response(&mut self, kind: u8, columns: usize, binary: bool) {
+        let format = if binary { Format::Binary } else { Format::Text };
         self.message(kind, |out| {
-            out.put_u8(Format::Text as u8);
+            out.put_u8(format as u8);
             out.put_u16(columns as u16);
-            (0..columns).for_each(|_| out.put_u16(Format::Text as u16));
+            (0..columns).for_each(|_| out.put_u16(format as u16));
         });
     }
 

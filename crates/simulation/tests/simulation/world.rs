@@ -158,7 +158,7 @@ impl World {
         };
         self.run_one(&mut ticker, drop_all)?.map_err(failed)?;
         match ticker.pager().pages_in_use() {
-            1 => self.keystreams.check(),
+            2 => self.keystreams.check(),
             pages => Err(format!("space: {pages} pages are in use in an empty database")),
         }
     }

@@ -4,6 +4,7 @@ mod array;
 mod call;
 mod change;
 mod coerce;
+mod copy;
 mod expression;
 mod from;
 mod query;
@@ -12,6 +13,7 @@ mod select;
 
 use std::{borrow::Cow, sync::Arc};
 
+pub use copy::{CopyFrom, result_format};
 use deadpan_syntax::{MAX_DEPTH, ast};
 use deadpan_types::{ColumnType, Context, Result, Type, bail};
 pub use query::sort_order;

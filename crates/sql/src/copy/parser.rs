@@ -1,231 +1,229 @@
-//! Lines of COPY data to batches of typed columns.
+//! COPY data to batches of typed columns.
 
 use deadpan_kv::MAX_VALUE;
-use deadpan_types::{Batch, ColumnBuilder, Context, Error, Result, bail, check_text, error};
-use memchr::{memchr, memchr2, memchr3};
+use deadpan_types::{Batch, CastContext, ColumnBuilder, ColumnType, Context, Error, Result, bail};
+use memchr::memchr_iter;
 
-use super::{END_MARKER, ESCAPES, Format, Quoting};
-use crate::{
-    catalog::{Table, TableColumn},
-    exec::{BATCH_BYTES, BATCH_ROWS},
+use super::{
+    END_MARKER, Forced, Format, Header, Lines,
+    binary::{self, Frame},
 };
+use crate::exec::{BATCH_BYTES, BATCH_ROWS};
 
 /// Room for the largest row as hexadecimal text.
-const MAX_LINE: usize = 2 * MAX_VALUE;
+const MAX_ROW: usize = 2 * MAX_VALUE;
 
 pub struct Parser<'a> {
     format: &'a Format,
     table: &'a str,
-    columns: Vec<&'a TableColumn>,
+    types: Vec<ColumnType>,
     context: &'a Context,
-    line_number: u64,
-    saw_end_marker: bool,
+    stage: Stage,
+    /// The last line that was read. In the binary format, each row counts as a line.
+    line: u64,
+    /// The line of each row of the last batch.
+    lines: Vec<u64>,
     /// A field without its escapes or quotes.
     unescaped: Vec<u8>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Header,
+    Rows,
+    /// Past the end marker or the trailer.
+    Ended,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(
         format: &'a Format,
-        table: &'a Table,
-        columns: &[usize],
+        table: &'a str,
+        types: Vec<ColumnType>,
         context: &'a Context,
     ) -> Self {
-        Parser {
-            format,
-            table: &table.name,
-            columns: columns.iter().map(|&at| &table.columns[at]).collect(),
-            context,
-            line_number: 0,
-            saw_end_marker: false,
-            unescaped: Vec::new(),
-        }
+        let has_header = format.lines.as_ref().is_none_or(|lines| lines.header != Header::Absent);
+        let stage = if has_header { Stage::Header } else { Stage::Rows };
+        let (lines, unescaped) = Default::default();
+        Parser { format, table, types, context, stage, line: 0, lines, unescaped }
     }
 
-    /// Takes whole lines from the front of `data`; once it has `ended`, a last unfinished one too.
+    /// Takes whole rows from the front of `data`. Once it has `ended`, nothing may be left over.
     pub fn next_batch(&mut self, data: &mut &[u8], ended: bool) -> Result<Option<Batch>> {
-        let mut columns: Vec<_> =
-            self.columns.iter().map(|c| ColumnBuilder::new(c.ty.ty, 64)).collect();
-        let mut rows = 0;
-        while rows < BATCH_ROWS
-            && (rows % 16 != 1
-                || columns.iter().map(ColumnBuilder::byte_size).sum::<usize>() < BATCH_BYTES)
-            && let Some(line) = self.next_line(data, ended)?
-        {
-            self.line_number += 1;
-            if line == END_MARKER {
-                self.saw_end_marker = true;
-            } else if !(self.format.header && self.line_number == 1) {
-                self.parse_line(line, &mut columns).map_err(|error| self.located(error, None))?;
-                rows += 1;
-            }
+        let mut columns: Vec<_> = self.types.iter().map(|c| ColumnBuilder::new(c.ty, 64)).collect();
+        self.lines.clear();
+        let read = match &self.format.lines {
+            Some(lines) => self.read_lines(lines, data, ended, &mut columns),
+            None => self.read_binary(data, ended, &mut columns),
+        };
+        read.map_err(|error| self.located(error, self.line, None, None))?;
+        if !self.lines.is_empty() {
+            let columns = columns.into_iter().map(ColumnBuilder::finish).collect();
+            return Ok(Some(Batch::new(columns, self.lines.len())));
         }
-        Ok((rows > 0)
-            .then(|| Batch::new(columns.into_iter().map(ColumnBuilder::finish).collect(), rows)))
+        if data.len() > MAX_ROW {
+            bail!(PROGRAM_LIMIT_EXCEEDED, "a row of COPY data is longer than {MAX_ROW} bytes");
+        }
+        Ok(None)
     }
 
-    fn next_line<'d>(&self, data: &mut &'d [u8], ended: bool) -> Result<Option<&'d [u8]>> {
-        if self.saw_end_marker {
+    fn has_room(&self, columns: &[ColumnBuilder]) -> bool {
+        let bytes = || columns.iter().map(ColumnBuilder::byte_size).sum::<usize>();
+        self.lines.len() < BATCH_ROWS && (self.lines.len() % 16 != 1 || bytes() < BATCH_BYTES)
+    }
+
+    fn read_lines(
+        &mut self,
+        format: &Lines,
+        data: &mut &[u8],
+        ended: bool,
+        columns: &mut [ColumnBuilder],
+    ) -> Result<()> {
+        while self.stage != Stage::Ended
+            && self.has_room(columns)
+            && let Some(line) = format.next_line(data, ended)
+        {
+            self.line += 1 + format.csv.map_or(0, |_| memchr_iter(b'\n', line).count() as u64);
+            if line == END_MARKER {
+                self.stage = Stage::Ended;
+                break;
+            }
+            let line = format.encoding.decode(line)?;
+            let read = match std::mem::replace(&mut self.stage, Stage::Rows) {
+                Stage::Header if format.header == Header::Checked => {
+                    self.match_header(format, &line)
+                }
+                Stage::Header => Ok(()),
+                _ => self.read_line(format, &line, columns),
+            };
+            read.map_err(|error| self.located(error, self.line, None, Some(&line)))?;
+        }
+        if self.stage == Stage::Ended {
             *data = &[];
         }
-        let line = match self
-            .format
-            .csv
-            .map_or_else(|| text_line_end(data), |csv| csv_line_end(csv, data))
-        {
-            Some(end) => &data.split_off(..=end).unwrap_or_default()[..end],
-            None if data.len() > MAX_LINE => {
-                bail!(PROGRAM_LIMIT_EXCEEDED, "a line of COPY data is longer than {MAX_LINE} bytes")
-            }
-            None if ended && !data.is_empty() => std::mem::take(data),
-            None => return Ok(None),
-        };
-        let is_escaped = |line: &[u8]| self.format.csv.is_none() && ends_in_escape(line);
-        Ok(Some(line.strip_suffix(b"\r").filter(|line| !is_escaped(line)).unwrap_or(line)))
+        if ended && self.stage == Stage::Header && format.header == Header::Checked {
+            self.line += 1;
+            return self.match_header(format, "");
+        }
+        Ok(())
     }
 
-    fn parse_line(&mut self, line: &[u8], columns: &mut [ColumnBuilder]) -> Result<()> {
-        let mut rest =
-            Some(check_text(line)?).filter(|line| !(line.is_empty() && columns.is_empty()));
-        for (column, out) in self.columns.iter().zip(columns) {
+    fn match_header(&mut self, format: &Lines, line: &str) -> Result<()> {
+        let mut rest = Some(line);
+        for (number, name) in (1..).zip(&self.format.names) {
             let Some(line) = rest else {
-                bail!(BAD_COPY_FILE_FORMAT, "missing data for column \"{}\"", column.name);
+                bail!(BAD_COPY_FILE_FORMAT, "header line lacks column \"{name}\"");
             };
-            let (delimiter, special) =
-                (self.format.delimiter, self.format.csv.map_or(b'\\', |csv| csv.quote));
-            let plain = memchr3(delimiter, special, b'\r', line.as_bytes()).unwrap_or(line.len());
-            let (end, text) = if line.as_bytes().get(plain).is_none_or(|&byte| byte == delimiter) {
-                (plain, &line[..plain])
-            } else {
-                self.unescaped.clear();
-                let end = match self.format.csv {
-                    Some(csv) => unquote(line.as_bytes(), delimiter, csv, &mut self.unescaped)?,
-                    None => unescape(line.as_bytes(), delimiter, &mut self.unescaped)?,
-                };
-                let is_null = line[..end] == self.format.null;
-                (end, if is_null { "" } else { check_text(&self.unescaped)? })
-            };
-            if line[..end] == self.format.null {
-                out.push_null();
-            } else if let Err(error) = column.ty.parse_into(text, self.context, out) {
-                return Err(self.located(error, Some(&column.name)));
+            let given;
+            (given, rest) = format.first_field(line, Forced::default(), &mut self.unescaped)?;
+            if given != Some(name) {
+                bail!(
+                    BAD_COPY_FILE_FORMAT,
+                    "column name mismatch in header line field {number}: got \"{}\", expected \"{name}\"",
+                    given.unwrap_or(&format.null)
+                );
             }
-            rest = line.get(end + 1..);
         }
-        match rest {
-            Some(_) => bail!(BAD_COPY_FILE_FORMAT, "extra data after last expected column"),
-            None => Ok(()),
-        }
+        check_no_more(rest)
     }
 
-    fn located(&self, mut error: Error, column: Option<&str>) -> Error {
-        let column = column.map(|name| format!(", column {name}")).unwrap_or_default();
-        error.context.get_or_insert_with(|| {
-            format!("COPY {}, line {}{column}", self.table, self.line_number)
+    fn read_line(&mut self, format: &Lines, line: &str, out: &mut [ColumnBuilder]) -> Result<()> {
+        let mut rest = Some(line).filter(|line| !(line.is_empty() && out.is_empty()));
+        for (at, out) in out.iter_mut().enumerate() {
+            let Some(line) = rest else {
+                bail!(
+                    BAD_COPY_FILE_FORMAT,
+                    "missing data for column \"{}\"",
+                    self.format.names[at]
+                );
+            };
+            let field;
+            (field, rest) = format.first_field(line, format.forced[at], &mut self.unescaped)?;
+            let Some(text) = field else {
+                out.push_null();
+                continue;
+            };
+            if let Err(error) = self.types[at].parse_into(text, self.context, out) {
+                let text = text.to_owned();
+                return Err(self.located(error, self.line, Some(at), Some(&text)));
+            }
+        }
+        self.lines.push(self.line);
+        check_no_more(rest)
+    }
+
+    fn read_binary(
+        &mut self,
+        data: &mut &[u8],
+        ended: bool,
+        out: &mut [ColumnBuilder],
+    ) -> Result<()> {
+        if self.stage == Stage::Header && binary::take_header(data)? {
+            self.stage = Stage::Rows;
+        }
+        let mut fields = vec![None; out.len()];
+        while self.stage == Stage::Rows {
+            if !self.has_room(out) {
+                return Ok(());
+            }
+            let frame = binary::take_row(data, &mut fields);
+            match frame.map_err(|error| self.located(error, self.line + 1, None, None))? {
+                Frame::Row => self.read_fields(&fields, out)?,
+                Frame::Trailer => self.stage = Stage::Ended,
+                Frame::Incomplete => break,
+            }
+        }
+        if self.stage == Stage::Ended && !data.is_empty() {
+            bail!(BAD_COPY_FILE_FORMAT, "received copy data after EOF marker");
+        }
+        if ended && (self.stage == Stage::Header || !data.is_empty()) {
+            self.line += 1;
+            bail!(BAD_COPY_FILE_FORMAT, "unexpected EOF in COPY data");
+        }
+        Ok(())
+    }
+
+    fn read_fields(&mut self, fields: &[Option<&[u8]>], out: &mut [ColumnBuilder]) -> Result<()> {
+        self.line += 1;
+        for (at, (field, out)) in fields.iter().zip(out).enumerate() {
+            let Some(bytes) = field else {
+                out.push_null();
+                continue;
+            };
+            let column = self.types[at];
+            let value = column.ty.parse_binary(bytes);
+            let value = value.and_then(|value| column.coerce(value, CastContext::Assignment));
+            out.push(value.map_err(|e| self.located(e, self.line, Some(at), None))?.as_ref());
+        }
+        self.lines.push(self.line);
+        Ok(())
+    }
+
+    /// The first, and so the most exact, location stays.
+    fn located(
+        &self,
+        mut error: Error,
+        line: u64,
+        column: Option<usize>,
+        text: Option<&str>,
+    ) -> Error {
+        const SHOWN: usize = 100;
+        let column = column.map(|at| format!(", column {}", self.format.names[at]));
+        let text = text.map(|text| match text.len() {
+            ..=SHOWN => format!(": \"{text}\""),
+            _ => format!(": \"{}...\"", &text[..text.floor_char_boundary(SHOWN)]),
         });
+        let (column, text) = (column.unwrap_or_default(), text.unwrap_or_default());
+        error
+            .context
+            .get_or_insert_with(|| format!("COPY {}, line {line}{column}{text}", self.table));
         error
     }
 }
 
-fn ends_in_escape(text: &[u8]) -> bool {
-    text.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
-}
-
-fn text_line_end(data: &[u8]) -> Option<usize> {
-    let mut start = 0;
-    loop {
-        let end = start + memchr(b'\n', &data[start..])?;
-        if !ends_in_escape(&data[start..end]) {
-            return Some(end);
-        }
-        start = end + 1;
+fn check_no_more(rest: Option<&str>) -> Result<()> {
+    match rest {
+        Some(_) => bail!(BAD_COPY_FILE_FORMAT, "extra data after last expected column"),
+        None => Ok(()),
     }
-}
-
-fn csv_line_end(csv: Quoting, data: &[u8]) -> Option<usize> {
-    let mut at = 0;
-    loop {
-        at += memchr2(b'\n', csv.quote, data.get(at..)?)?;
-        if data[at] == b'\n' {
-            return Some(at);
-        }
-        // Skips to the closing quote. A doubled quote closes and opens again.
-        loop {
-            at += 1 + memchr2(csv.quote, csv.escape, data.get(at + 1..)?)?;
-            if data[at] == csv.quote {
-                break;
-            }
-            at += usize::from([csv.quote, csv.escape].contains(data.get(at + 1)?));
-        }
-        at += 1;
-    }
-}
-
-fn stray_return() -> Error {
-    error!(BAD_COPY_FILE_FORMAT, "carriage return found in data").with_hint(
-        "End lines with a newline, and escape or quote a carriage return within a field.",
-    )
-}
-
-/// Decodes a text field, and returns its length in the line.
-fn unescape(line: &[u8], delimiter: u8, out: &mut Vec<u8>) -> Result<usize> {
-    let mut rest = line;
-    loop {
-        rest = match rest {
-            [] => return Ok(line.len()),
-            [byte, ..] if *byte == delimiter => return Ok(line.len() - rest.len()),
-            [b'\r', ..] => return Err(stray_return()),
-            [b'\\', b'.', ..] => bail!(BAD_COPY_FILE_FORMAT, "end-of-copy marker corrupt"),
-            [b'\\', b'0'..=b'7', ..] => numeric_escape(&rest[1..], 8, 3, out),
-            [b'\\', b'x', digit, ..] if digit.is_ascii_hexdigit() => {
-                numeric_escape(&rest[2..], 16, 2, out)
-            }
-            [b'\\', letter, rest @ ..] => {
-                out.push(
-                    ESCAPES
-                        .iter()
-                        .find(|escape| escape.0 == *letter)
-                        .map_or(*letter, |escape| escape.1),
-                );
-                rest
-            }
-            [b'\\'] => &[],
-            [byte, rest @ ..] => {
-                out.push(*byte);
-                rest
-            }
-        };
-    }
-}
-
-/// Decodes up to `max` digits as one byte, and returns what follows them.
-fn numeric_escape<'a>(text: &'a [u8], radix: u32, max: usize, out: &mut Vec<u8>) -> &'a [u8] {
-    let digits = text.iter().take(max).map_while(|&byte| char::from(byte).to_digit(radix));
-    let (len, value) = digits.fold((0, 0), |(len, value), digit| (len + 1, value * radix + digit));
-    out.push(value as u8);
-    &text[len..]
-}
-
-/// Decodes a CSV field, and returns its length in the line.
-fn unquote(line: &[u8], delimiter: u8, csv: Quoting, out: &mut Vec<u8>) -> Result<usize> {
-    let (mut at, mut quoted) = (0, false);
-    while let Some(&byte) = line.get(at) {
-        match line.get(at + 1) {
-            Some(&next)
-                if quoted && byte == csv.escape && [csv.quote, csv.escape].contains(&next) =>
-            {
-                out.push(next);
-                at += 1;
-            }
-            _ if byte == csv.quote => quoted = !quoted,
-            _ if !quoted && byte == delimiter => break,
-            _ if !quoted && byte == b'\r' => return Err(stray_return()),
-            _ => out.push(byte),
-        }
-        at += 1;
-    }
-    if quoted {
-        bail!(BAD_COPY_FILE_FORMAT, "unterminated CSV quoted field");
-    }
-    Ok(at)
 }

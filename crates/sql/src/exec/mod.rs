@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod change;
+mod copy;
 mod define;
 mod evaluate;
 mod index_build;
@@ -31,10 +32,11 @@ use std::{
 };
 
 use async_fn_stream::{TryStreamEmitter, try_fn_stream};
+pub use copy::Inbox;
 use deadpan_kv::{Txn, View};
 use deadpan_types::{Batch, Context, Error, Result, Value};
 use futures_lite::{Stream, StreamExt, future::yield_now};
-pub use statement::{Event, Events, Inbox};
+pub use statement::{Event, Events};
 
 use crate::{
     catalog::Catalog,

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use deadpan_kv::View;
-use deadpan_syntax::ast::{Definition, Statement};
+use deadpan_syntax::ast::{CopySource, CopyTo, Definition, Statement};
 use deadpan_types::{Context, Error, Result, Type, Typmod};
 use hashbrown::HashMap;
 
 use super::{Plan, explain::explain, planner::Planner};
 use crate::{
-    bind::{Binder, Found},
-    catalog::{Catalog, Table},
+    bind::{Binder, CopyFrom, Found, result_format},
+    catalog::Catalog,
     copy::Format,
     error::IntoSql,
-    logical::{Change, ChangeKind, Field, NewRow, Query},
+    logical::{Change, ChangeKind, Field, Query},
     stack,
 };
 
@@ -35,15 +35,10 @@ pub struct Compiled {
 pub enum Action<S> {
     Query(S),
     Change(Change<S>),
-    CopyFrom {
-        table: Arc<Table>,
-        columns: Vec<usize>,
-        row: NewRow,
-        format: Format,
-    },
+    CopyFrom(Box<CopyFrom>),
     CopyTo {
-        query: S,
-        names: Vec<String>,
+        /// A query, or a change that returns rows.
+        source: Box<Action<S>>,
         format: Format,
     },
     Define(Definition),
@@ -58,12 +53,10 @@ impl<S> Action<S> {
             Action::Change(Change { table, source, kind, returning }) => {
                 Action::Change(Change { table, source: convert(source), kind, returning })
             }
-            Action::CopyTo { query, names, format } => {
-                Action::CopyTo { query: convert(query), names, format }
+            Action::CopyTo { source, format } => {
+                Action::CopyTo { source: Box::new(source.map(convert)), format }
             }
-            Action::CopyFrom { table, columns, row, format } => {
-                Action::CopyFrom { table, columns, row, format }
-            }
+            Action::CopyFrom(copy) => Action::CopyFrom(copy),
             Action::Define(definition) => Action::Define(definition),
             Action::Explained(lines) => Action::Explained(lines),
         }
@@ -80,7 +73,7 @@ impl Compiled {
                 ChangeKind::Update(_) => ("UPDATE", true),
                 ChangeKind::Delete => ("DELETE", true),
             },
-            Action::CopyFrom { .. } | Action::CopyTo { .. } => ("COPY", true),
+            Action::CopyFrom(_) | Action::CopyTo { .. } => ("COPY", true),
             Action::Explained(_) => ("EXPLAIN", false),
             Action::Define(definition) => match definition {
                 Definition::CreateTable(_) => ("CREATE TABLE", false),
@@ -94,11 +87,12 @@ impl Compiled {
     }
 
     pub fn writes(&self) -> bool {
+        let action = match &self.action {
+            Action::CopyTo { source, .. } => source,
+            action => action,
+        };
         self.locks_rows
-            || matches!(
-                self.action,
-                Action::Change(_) | Action::CopyFrom { .. } | Action::Define(_)
-            )
+            || matches!(action, Action::Change(_) | Action::CopyFrom(_) | Action::Define(_))
     }
 }
 
@@ -145,21 +139,28 @@ fn bind(binder: &mut Binder, statement: &Statement) -> Result<(Action<Query>, Op
             let bound = binder.query(query, &[])?;
             return Ok((Action::Query(bound.query), Some(bound.fields)));
         }
-        Statement::CopyFrom { table, columns, options } => {
-            let (table, columns, row) = binder.copy_from(table, columns)?;
-            let format = Format::new(options)?;
-            return Ok((Action::CopyFrom { table, columns, row, format }, None));
+        Statement::CopyFrom(copy) => {
+            return Ok((Action::CopyFrom(Box::new(binder.copy_in(copy)?)), None));
         }
-        Statement::CopyTo { query, options } => {
-            let bound = binder.query(query, &[])?;
-            let names = bound.fields.into_iter().map(|field| field.name).collect();
-            let format = Format::new(options)?;
-            return Ok((Action::CopyTo { query: bound.query, names, format }, None));
-        }
+        Statement::CopyTo(copy) => return Ok((bind_copy_out(binder, copy)?, None)),
         Statement::Define(definition) => return Ok((Action::Define(definition.clone()), None)),
         _ => return Err(Error::internal("the session runs this statement itself")),
     };
     Ok((Action::Change(change), (!fields.is_empty()).then_some(fields)))
+}
+
+fn bind_copy_out(binder: &mut Binder, copy: &CopyTo) -> Result<Action<Query>> {
+    let (source, format) = match &copy.source {
+        CopySource::Table { name, columns } => {
+            let (query, format) = binder.copy_table_out(name, columns, &copy.options)?;
+            (Action::Query(query), format)
+        }
+        CopySource::Statement(statement) => {
+            let (source, fields) = bind(binder, statement)?;
+            (source, result_format(fields, &copy.options)?)
+        }
+    };
+    Ok(Action::CopyTo { source: Box::new(source), format })
 }
 
 /// Row counts by table root. Each may cost a tick, so they are fetched only to order joins.

@@ -37,12 +37,14 @@ pub enum Step {
     /// Pass the data to `Session::copy_data`, then step again; or give up with `Session::fail`.
     CopyIn {
         columns: usize,
+        binary: bool,
     },
     /// `CopyData` steps follow.
     CopyOut {
         columns: usize,
+        binary: bool,
     },
-    /// Whole lines. Line `i` ends at `ends[i]`.
+    /// Whole messages, as a rule one for each row. Message `i` ends at `ends[i]`.
     CopyData {
         data: Bytes,
         ends: Vec<usize>,

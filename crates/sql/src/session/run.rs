@@ -78,11 +78,11 @@ impl Session {
         loop {
             return Ok(match self.next_event(portal).await? {
                 Some(Event::Rows(rows)) => portal.hand_over(rows, max_rows),
-                Some(Event::CopyIn { columns, inbox }) => {
+                Some(Event::CopyIn { columns, binary, inbox }) => {
                     portal.inbox = Some(inbox);
-                    Step::CopyIn { columns }
+                    Step::CopyIn { columns, binary }
                 }
-                Some(Event::CopyOut { columns }) => Step::CopyOut { columns },
+                Some(Event::CopyOut { columns, binary }) => Step::CopyOut { columns, binary },
                 Some(Event::CopyData { data, ends }) => Step::CopyData { data, ends },
                 Some(Event::Notice(notice)) => {
                     self.notify(notice);

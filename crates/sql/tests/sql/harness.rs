@@ -130,7 +130,7 @@ impl Client {
 /// An empty database of each kind.
 pub struct Pair {
     pub deadpan: Client,
-    postgres: postgres::Client,
+    pub postgres: postgres::Client,
     _database: Database,
 }
 
@@ -181,7 +181,7 @@ impl Pair {
             .then(|| format!("{sql}\n   Deadpan: {}\nPostgreSQL: {}\n", show(ours), show(theirs)))
     }
 
-    fn ask_postgres(&mut self, sql: &str, data: &str) -> Result<Answer, postgres::Error> {
+    pub fn ask_postgres(&mut self, sql: &str, data: &str) -> Result<Answer, postgres::Error> {
         let mut answer = Answer::default();
         if sql.contains("FROM STDIN") {
             let mut writer = self.postgres.copy_in(sql)?;

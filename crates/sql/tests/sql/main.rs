@@ -1,9 +1,11 @@
 //! The SQL layer, on a real database in a temporary folder, against a real PostgreSQL.
 
 mod concurrency;
+mod copy;
 mod generated;
 mod harness;
 mod limits;
+mod logic;
 mod plans;
 mod protocol;
 mod scripts;

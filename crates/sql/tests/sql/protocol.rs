@@ -106,7 +106,7 @@ fn copy_streams_more_than_memory_holds() {
     let data: String = (1..=40_000).map(|i| format!("{i}\tx\r\n")).collect();
     assert_eq!(client.run_with("COPY t FROM STDIN", data.trim_end()).unwrap().count, 40_000);
     let error = client.run_with("COPY t FROM STDIN", &format!("{data}bad\tx")).unwrap_err();
-    assert_eq!(error.context.as_deref(), Some("COPY t, line 40001, column a"));
+    assert_eq!(error.context.as_deref(), Some("COPY t, line 40001, column a: \"bad\""));
     assert_eq!(client.run("SELECT count(*), sum(a) FROM t"), ["40000|800020000"]);
 }
 

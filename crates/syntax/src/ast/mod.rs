@@ -1,12 +1,14 @@
 //! The syntax tree. Names are already folded to lower case, unless they were quoted.
 
 mod change;
+mod copy;
 mod definition;
 mod expression;
 mod query;
 mod utility;
 
 pub use change::*;
+pub use copy::*;
 pub use definition::*;
 pub use expression::*;
 pub use query::*;
@@ -18,15 +20,8 @@ pub enum Statement {
     Insert(Box<Insert>),
     Update(Box<Update>),
     Delete(Box<Delete>),
-    CopyFrom {
-        table: Name,
-        columns: Vec<String>,
-        options: Vec<Setting>,
-    },
-    CopyTo {
-        query: Box<Query>,
-        options: Vec<Setting>,
-    },
+    CopyFrom(Box<CopyFrom>),
+    CopyTo(Box<CopyTo>),
     Explain(Box<Statement>),
     Define(Definition),
     Transaction(Transaction),

@@ -64,32 +64,27 @@ pub fn delete(s: pg::DeleteStmt) -> Result<Delete> {
 
 pub fn copy(s: pg::CopyStmt) -> Result<Statement> {
     refuse(s.is_program || !s.filename.is_empty(), "COPY with a server file or program")?;
-    refuse(s.where_clause.is_some(), "COPY ... WHERE")?;
-    let forces = |node: &Node| matches!(&node.node, Some(NodeEnum::DefElem(o)) if o.defname.starts_with("force_"));
-    refuse(s.options.iter().any(forces), "a FORCE option of COPY")?;
-    let options = settings(s.options)?;
-    if s.query.is_some() {
-        return Ok(Statement::CopyTo { query: Box::new(nested(s.query, TOP)?), options });
-    }
-    let (table, columns) = (table_name(s.relation)?, strings(s.attlist)?);
+    let (options, columns) = (each(s.options, copy_option)?, strings(s.attlist)?);
     if s.is_from {
-        return Ok(Statement::CopyFrom { table, columns, options });
+        let (table, filter) = (table_name(s.relation)?, optional(s.where_clause, TOP)?);
+        return Ok(Statement::CopyFrom(Box::new(CopyFrom { table, columns, filter, options })));
     }
-    let column = |name| SelectItem::Expr(Expr::Column { table: None, name }, None);
-    let items = match columns.is_empty() {
-        true => vec![SelectItem::All(None)],
-        false => columns.into_iter().map(column).collect(),
+    let source = match s.query {
+        None => CopySource::Table { name: table_name(s.relation)?, columns },
+        query => CopySource::Statement(statement(query)?),
     };
-    let from = vec![FromItem::Table { name: table, alias: None }];
-    let query = Query {
-        with: Vec::new(),
-        body: Body::Select(Box::new(Select { items, from, ..Select::default() })),
-        order_by: Vec::new(),
-        limit: None,
-        offset: None,
-        locking: None,
+    Ok(Statement::CopyTo(Box::new(CopyTo { source, options })))
+}
+
+fn copy_option(node: NodeEnum) -> Result<CopyOption> {
+    let option = only!(node, DefElem, "this option");
+    let value = match option.arg.and_then(|arg| arg.node) {
+        None => CopyArgument::None,
+        Some(NodeEnum::AStar(_)) => CopyArgument::AllColumns,
+        Some(NodeEnum::List(names)) => CopyArgument::Columns(strings(names.items)?),
+        Some(word) => CopyArgument::Word(option_value(word, &option.defname)?),
     };
-    Ok(Statement::CopyTo { query: Box::new(query), options })
+    Ok(CopyOption { name: option.defname, value })
 }
 
 fn target(mut table: Option<pg::RangeVar>) -> Result<Target> {
