@@ -2,7 +2,15 @@
 
 use crate::column::map_rows;
 use crate::scalar::array::{Array, Dimension};
+use crate::scalar::internal::as_vector;
 use crate::{Column, Context, Function, Result, Type, Value, ValueRef};
+
+/// One value of an array or vector type, with one dimension.
+pub fn list(ty: Type, values: impl IntoIterator<Item = impl Into<Value>>) -> Result<Value> {
+    let elements = values.into_iter().map(Into::into).collect();
+    let array = if ty.is_vector() { as_vector(elements) } else { Array::list(elements) };
+    Ok(array.encode(ty.base())?.into())
+}
 
 /// `ARRAY[...]` of type `ty`. The items all have its element type, or all have `ty` itself.
 pub fn construct(ty: Type, items: &[Column], rows: usize) -> Result<Column> {
@@ -30,25 +38,28 @@ pub fn subscript(arrays: &Column, subscripts: &[Column]) -> Result<Column> {
     })
 }
 
-/// `arrays[lower:upper]` along the first dimension. An omitted bound is the extreme `int4`.
-pub fn slice(arrays: &Column, lower: &Column, upper: &Column) -> Result<Column> {
-    let (ty, strict) = (arrays.ty(), [arrays, lower, upper].map(Column::clone));
-    map_rows(ty, arrays.len(), &strict, false, |row| {
-        let Array { dimensions, elements } = Array::of(ty, arrays.get(row));
-        let mut sliced = Array::default();
-        if let Some(first) = dimensions.first() {
-            let offset = |bound: &Column, past: i64| {
-                (bound.get(row).as_int().unwrap_or(0) - first.lower + past)
-                    .clamp(0, first.len as i64) as usize
-            };
-            let (kept, stride) = (offset(lower, 0)..offset(upper, 1), elements.len() / first.len);
-            sliced.elements =
-                elements.get(kept.start * stride..kept.end * stride).unwrap_or_default().to_vec();
-            sliced.dimensions =
-                dimensions.iter().map(|dimension| Dimension::from_one(dimension.len)).collect();
-            sliced.dimensions[0].len = kept.len();
+/// `arrays[lower:upper][lower:upper]`, with the bounds in that order. An omitted bound is the
+/// extreme `int4`.
+pub fn slice(arrays: &Column, bounds: &[Column]) -> Result<Column> {
+    let (ty, strict) = (arrays.ty(), [std::slice::from_ref(arrays), bounds].concat());
+    map_rows(ty.base().array_of(), arrays.len(), &strict, false, |row| {
+        let Array { mut dimensions, mut elements } = Array::of(ty, arrays.get(row));
+        if bounds.len() > 2 * dimensions.len() {
+            elements.clear();
         }
-        sliced.encode(ty.base())
+        for (depth, [lower, upper]) in (0..dimensions.len()).zip(bounds.as_chunks().0) {
+            let Dimension { lower: first, len } = dimensions[depth];
+            let offset = |bound: &Column, past: i64| {
+                (bound.get(row).as_int().unwrap_or(0) - first + past).clamp(0, len as i64) as usize
+            };
+            let kept = offset(lower, 0)..offset(upper, 1);
+            let stride: usize = dimensions[depth + 1..].iter().map(|inner| inner.len).product();
+            let mut indexes = (0..).map(|at| at / stride % len);
+            elements.retain(|_| indexes.next().is_some_and(|index| kept.contains(&index)));
+            dimensions[depth].len = kept.len();
+        }
+        dimensions.iter_mut().for_each(|dimension| dimension.lower = 1);
+        Array { dimensions, elements }.encode(ty.base())
     })
 }
 

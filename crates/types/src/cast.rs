@@ -4,9 +4,10 @@ use std::slice;
 
 use crate::column::{Input, Output, map_rows};
 use crate::scalar::array::Array;
-use crate::scalar::datetime::{self, DAY};
+use crate::scalar::datetime::{self, DAY, ZonedTime};
 use crate::scalar::json::Node;
-use crate::scalar::{float, integer, text};
+use crate::scalar::network::Network;
+use crate::scalar::{float, integer, internal, text};
 use crate::{Category, Column, ColumnType, Context, Interval, Numeric, Result, Type, Value};
 use crate::{ValueRef, Volatility};
 
@@ -20,6 +21,18 @@ pub enum CastContext {
 
 /// The first context that allows a cast, if any does.
 fn needed_context(from: Type, to: Type) -> Option<CastContext> {
+    match (from, to) {
+        _ if from == to || from == Type::Unknown => Some(CastContext::Implicit),
+        (_, Type::Array(_)) if from.element().is_some() => needed_context(from.base(), to.base()),
+        // Any type converts to and from strings, by its text form.
+        _ => declared_context(from, to)
+            .or((to.category() == Category::String).then_some(CastContext::Assignment))
+            .or((from.category() == Category::String).then_some(CastContext::Explicit)),
+    }
+}
+
+/// As [`needed_context`], for the casts that `pg_cast` lists.
+pub(crate) fn declared_context(from: Type, to: Type) -> Option<CastContext> {
     use CastContext::*;
     use Type::*;
     let rank =
@@ -28,17 +41,22 @@ fn needed_context(from: Type, to: Type) -> Option<CastContext> {
         return Some(if from <= to { Implicit } else { Assignment });
     }
     Some(match (from, to) {
-        _ if from == to => Implicit,
-        (Unknown, _) | (Int2 | Int4 | Int8, Oid) => Implicit,
-        (Text | Varchar | Bpchar, Text | Varchar | Bpchar | Name) | (Name, Text) => Implicit,
-        (Date, Timestamp | Timestamptz) | (Timestamp, Timestamptz) | (Time, Interval) => Implicit,
-        (Timestamp | Timestamptz, Date | Time | Timestamp) | (Interval, Time) => Assignment,
-        (Oid, Int4 | Int8) | (Json, Jsonb) | (Jsonb, Json) => Assignment,
+        (Int2 | Int4 | Int8 | Oid, _) if to.key_family() == Oid => Implicit,
+        (_, Oid) if from.key_family() == Oid => Implicit,
+        (_, Int4 | Int8) if from.key_family() == Oid => Assignment,
+        _ if from.referent().is_some() && from.referent() == to.referent() => Implicit,
+        (Text | Varchar | Bpchar, Text | Varchar | Bpchar | Name) => Implicit,
+        (Name | Char | PgNodeTree, Text) | (Text | Varchar, Regclass) | (Cidr, Inet) => Implicit,
+        (Date, Timestamp | Timestamptz) | (Timestamp, Timestamptz) => Implicit,
+        (Time, Interval | Timetz) => Implicit,
+        (Timestamp | Timestamptz, Date | Time | Timestamp) => Assignment,
+        (Interval | Timetz, Time) | (Timestamptz, Timetz) => Assignment,
+        (Bool | Name | Char | Inet | Cidr, Text | Varchar | Bpchar) => Assignment,
+        (Text | Varchar | Bpchar, Char) | (Inet, Cidr) | (Json, Jsonb) | (Jsonb, Json) => {
+            Assignment
+        }
         (Jsonb, Bool | Int2 | Int4 | Int8 | Float4 | Float8 | Numeric) => Explicit,
-        (Type::Array(_), Type::Array(_)) => return needed_context(from.base(), to.base()),
-        (Int4, Bool) | (Bool, Int4) => Explicit,
-        _ if to.category() == Category::String => Assignment,
-        _ if from.category() == Category::String => Explicit,
+        (Int4, Bool | Char) | (Bool | Char, Int4) => Explicit,
         _ => return None,
     })
 }
@@ -76,13 +94,22 @@ impl Cast {
         self.to
     }
 
-    /// Stable where the result depends on the session's time zone or clock.
+    /// Stable where the result depends on the session's time zone, clock or catalog.
     pub fn volatility(&self) -> Volatility {
         let (from, to) = (self.from.base(), self.to.ty.base());
         let parses_time = !matches!(from.category(), Category::DateTime | Category::Timespan)
             && to.category() == Category::DateTime;
-        let crosses_zones = (from == Type::Timestamptz) != (to == Type::Timestamptz);
-        if parses_time || crosses_zones { Volatility::Stable } else { Volatility::Immutable }
+        let crosses_zones = (from == Type::Timestamptz) != (to == Type::Timestamptz)
+            || (from, to) == (Type::Time, Type::Timetz);
+        let is_text = |ty: Type| matches!(ty.category(), Category::String | Category::Unknown);
+        let is_named =
+            |ty: Type| matches!(ty, Type::Enum(_) | Type::Record) || ty.referent().is_some();
+        let uses_names = is_text(from) && is_named(to) || is_named(from) && is_text(to);
+        if parses_time || crosses_zones || uses_names {
+            Volatility::Stable
+        } else {
+            Volatility::Immutable
+        }
     }
 
     /// Whether values and their keys pass unchanged, so that an index on the input serves the output.
@@ -92,12 +119,15 @@ impl Cast {
 
     fn keeps_values(&self) -> bool {
         use Type::*;
-        self.from == self.to.ty
+        let (from, to) = (as_number(self.from), as_number(self.to.ty));
+        from == to
+            || from.is_vector() && to == from.base().array_of()
             || matches!(
-                (self.from, self.to.ty),
+                (from, to),
                 (Int2, Int4)
                     | (Int2 | Int4 | Oid, Int8)
                     | (Float4, Float8)
+                    | (Cidr, Inet)
                     | (Unknown | Text | Varchar | Name, Text | Varchar | Bpchar)
             )
     }
@@ -127,14 +157,14 @@ impl Cast {
     fn convert(&self, input: &Column, context: &Context) -> Result<Column> {
         use Type::{Bool, Float4, Float8, Int2, Int4, Int8, Oid};
         let (from, to) = (self.from, self.to.ty);
-        match (from, to) {
+        match (as_number(from), as_number(to)) {
             _ if self.keeps_values() => Ok(input.relabel(to)),
             (Oid, Int4) => self.map(input, |n: i64| Ok(i64::from(n as i32))),
             (Int2 | Int4, Oid) => self.map(input, |n: i64| Ok(i64::from(n as u32))),
             (Int4, Bool) => self.map(input, |n: i64| Ok(n != 0)),
             (Bool, Int4) => self.map(input, |b: bool| Ok(i64::from(b))),
             (Int4 | Int8, Int2 | Int4 | Oid) => {
-                self.map(input, |n: i64| integer::check(to, Some(n)))
+                self.map(input, |n: i64| integer::check(as_number(to), Some(n)))
             }
             (Int2 | Int4 | Int8, Float4) => self.map(input, |n: i64| Ok(f64::from(n as f32))),
             (Int2 | Int4 | Int8, Float8) => self.map(input, |n: i64| Ok(n as f64)),
@@ -162,6 +192,25 @@ impl Cast {
             (Type::Interval, Type::Time) => {
                 self.map(input, |i: Interval| Ok(i.micros.rem_euclid(DAY)))
             }
+            (Type::Time, Type::Timetz) => self.map(input, |time| {
+                ZonedTime::on_day(context.today(), time, &context.time_zone).value()
+            }),
+            (Type::Timetz, Type::Time) => self.map(input, |time| Ok(ZonedTime::of(time).time)),
+            (Type::Timestamptz, Type::Timetz) => self.map(input, |at| {
+                let is_finite = !datetime::is_infinite(from, at);
+                is_finite.then(|| ZonedTime::at(at, &context.time_zone).value()).transpose()
+            }),
+            (Type::Char, Int4) => self.map(input, |c| Ok(i64::from(internal::char_byte(c) as i8))),
+            (Int4, Type::Char) => self.map(input, |n: i64| {
+                let byte = integer::check(to, i8::try_from(n).ok().map(i64::from))?;
+                Ok(internal::char_from_byte(byte as u8))
+            }),
+            (Type::Inet, Type::Cidr) => {
+                self.map(input, |address| Ok(Network::of(address).without_host().encode()))
+            }
+            (Type::Inet, Type::Text | Type::Varchar | Type::Bpchar) => {
+                self.map(input, |address| Ok(Network::of(address).to_string()))
+            }
             _ if from.category() == Category::DateTime && to.category() == Category::DateTime => {
                 self.map(input, |value: i64| datetime::convert(from, to, value, &context.time_zone))
             }
@@ -186,7 +235,7 @@ impl Cast {
                     ),
                 })
             }
-            (Type::Array(_), Type::Array(_)) => self.map(input, |array| {
+            (_, Type::Array(_)) if from.element().is_some() => self.map(input, |array| {
                 let cast = Cast::between(from.base(), to.base());
                 Array::of(from, array)
                     .try_map(|value| cast.apply_value(value.as_ref(), context))?
@@ -198,6 +247,11 @@ impl Cast {
             }),
         }
     }
+}
+
+/// A `reg*` type converts to and from numbers as `oid` does.
+fn as_number(ty: Type) -> Type {
+    if ty.referent().is_some() { Type::Oid } else { ty }
 }
 
 /// The one type for the branches of a UNION, CASE, COALESCE, IN or VALUES, which `construct` names.

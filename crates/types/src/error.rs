@@ -3,7 +3,10 @@
 use std::fmt::{self, Display};
 use std::ops::{Deref, DerefMut};
 
-use crate::SqlState;
+use crate::scalar::reference::format_type;
+use crate::scalar::text::split_while;
+use crate::ty::ENUM_STAND_IN;
+use crate::{Names, SqlState};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -93,6 +96,25 @@ impl Error {
     #[must_use]
     pub fn with_position(mut self, position: u32) -> Error {
         self.position.get_or_insert(position);
+        self
+    }
+
+    /// Names the enum types, for which [`Type`](crate::Type)'s `Display` has only a stand-in.
+    #[must_use]
+    pub fn with_type_names(mut self, names: &dyn Names) -> Error {
+        let ErrorFields { message, detail, hint, .. } = &mut *self;
+        for text in [Some(message), detail.as_mut(), hint.as_mut()].into_iter().flatten() {
+            let mut parts = text.split(ENUM_STAND_IN);
+            let mut named = parts.next().unwrap_or_default().to_owned();
+            for part in parts {
+                let (oid, rest) = split_while(part, u8::is_ascii_digit);
+                match oid.parse().ok().and_then(|oid| format_type(oid, None, names)) {
+                    Some(name) => named.extend([&name, rest]),
+                    None => named.extend([ENUM_STAND_IN, part]),
+                }
+            }
+            *text = named;
+        }
         self
     }
 

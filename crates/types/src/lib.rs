@@ -27,6 +27,9 @@ mod context;
 mod differential;
 mod encoding;
 mod function;
+pub mod listing;
+mod names;
+pub mod record;
 mod scalar;
 mod sqlstate;
 mod ty;
@@ -39,8 +42,10 @@ pub use encoding::{key, row};
 pub use error::{Error, ErrorFields, Result};
 pub use function::{
     Accumulator, Aggregate, Comparison, Function, Routine, RowSet, SetFunction, Volatility,
-    is_aggregate, is_set_returning, quote_identifier, resolve_function, resolve_operator,
+    is_aggregate, is_set_returning, named_parameters, quote_identifier, resolve_function,
+    resolve_operator,
 };
+pub use names::{EnumLabel, Names, ObjectKind, ObjectName};
 pub use scalar::datetime::{Interval, TimeZone};
 pub use scalar::numeric::Numeric;
 pub use scalar::text::{MAX_VALUE_BYTES, check_text};

@@ -112,6 +112,7 @@ impl SqlState {
     pub const INDETERMINATE_DATATYPE: Self = Self("42P18");
     pub const INVALID_RECURSION: Self = Self("42P19");
     pub const WINDOWING_ERROR: Self = Self("42P20");
+    pub const COLLATION_MISMATCH: Self = Self("42P21");
     pub const INSUFFICIENT_RESOURCES: Self = Self("53000");
     pub const DISK_FULL: Self = Self("53100");
     pub const OUT_OF_MEMORY: Self = Self("53200");

@@ -15,14 +15,14 @@ pub enum Value {
     Null,
     Bool(bool),
     /// The integers and `oid`; `date` in days, and the timestamps in microseconds, from
-    /// 2000-01-01; `time` in microseconds from midnight.
+    /// 2000-01-01; `time` in microseconds from midnight; an enum's rank; `timetz` and `tid`, packed.
     Int(i64),
     /// `float8`, and `float4` widened exactly.
     Float(f64),
     Numeric(Numeric),
     /// The string types and `unknown`. A `bpchar` keeps its padding.
     Text(Arc<str>),
-    /// `bytea` and `uuid`.
+    /// `bytea`, `uuid`, arrays, records and network addresses.
     Bytes(Arc<[u8]>),
     Interval(Interval),
 }
@@ -185,7 +185,7 @@ macro_rules! conversions {
 }
 
 conversions!(
-    bool => Bool, i32 => Int, i64 => Int, f64 => Float, Numeric => Numeric, &str => Text,
+    bool => Bool, i32 => Int, u32 => Int, i64 => Int, f64 => Float, Numeric => Numeric, &str => Text,
     String => Text, &[u8] => Bytes, Vec<u8> => Bytes, Interval => Interval
 );
 

@@ -202,10 +202,10 @@ proptest! {
                 let again = ty.parse_text(&ty.to_text(value.as_ref(), &context), &context)?;
                 prop_assert!(ty.compare(value.as_ref(), again.as_ref()).is_eq(), "{}", ty);
             }
-            if let Ok(value) = ty.parse_binary(&bytes) {
+            if let Ok(value) = ty.parse_binary(&bytes, &context) {
                 let mut written = Vec::new();
-                ty.write_binary(value.as_ref(), &mut written);
-                prop_assert_eq!(ty.to_text(ty.parse_binary(&written)?.as_ref(), &context), ty.to_text(value.as_ref(), &context));
+                ty.write_binary(value.as_ref(), &context, &mut written);
+                prop_assert_eq!(ty.to_text(ty.parse_binary(&written, &context)?.as_ref(), &context), ty.to_text(value.as_ref(), &context));
             }
         }
     }

@@ -124,7 +124,7 @@ fn read_arguments(reader: &mut Reader, types: &[Type], context: &Context) -> Res
             (Some(bytes), Format::Text) => {
                 check_text(bytes).and_then(|text| ty.parse_text(text, context))
             }
-            (Some(bytes), Format::Binary) => ty.parse_binary(bytes),
+            (Some(bytes), Format::Binary) => ty.parse_binary(bytes, context),
         };
         arguments.push(
             argument.map_err(|error| error.with_context(format!("parameter ${}", index + 1)))?,

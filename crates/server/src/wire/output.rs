@@ -142,7 +142,9 @@ impl Output {
                     Format::Text => {
                         put_sized(out, 0, |out| field.ty.write_text(value, context, out))
                     }
-                    Format::Binary => put_sized(out, 0, |out| field.ty.write_binary(value, out)),
+                    Format::Binary => {
+                        put_sized(out, 0, |out| field.ty.write_binary(value, context, out))
+                    }
                 }
             }
         });

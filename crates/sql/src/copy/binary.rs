@@ -14,16 +14,10 @@ pub fn write_header(out: &mut Vec<u8>) {
     out.extend([0; 8]);
 }
 
-pub fn write_row(rows: &Batch, row: usize, _context: &Context, out: &mut Vec<u8>) {
+pub fn write_row(rows: &Batch, row: usize, context: &Context, out: &mut Vec<u8>) {
     out.extend((rows.columns().len() as i16).to_be_bytes());
     for column in rows.columns() {
-        out.extend(NULL.to_be_bytes());
-        if !column.is_null(row) {
-            let start = out.len();
-            column.ty().write_binary(column.get(row), out);
-            let length = (out.len() - start) as i32;
-            out[start - 4..start].copy_from_slice(&length.to_be_bytes());
-        }
+        column.ty().write_sized(column.get(row), context, out);
     }
 }
 

@@ -191,7 +191,7 @@ impl<'a> Parser<'a> {
                 continue;
             };
             let column = self.types[at];
-            let value = column.ty.parse_binary(bytes);
+            let value = column.ty.parse_binary(bytes, self.context);
             let value = value.and_then(|value| column.coerce(value, CastContext::Assignment));
             out.push(value.map_err(|e| self.located(e, self.line, Some(at), None))?.as_ref());
         }

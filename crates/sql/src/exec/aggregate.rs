@@ -22,7 +22,7 @@ pub fn aggregate<'a>(
 ) -> Rows<'a> {
     let mut input = env.open(plan, Demand::ALL);
     generate(move |out| async move {
-        let (mut groups, mut memory) = (Groups::new(plan, keys, calls), env.reservation());
+        let (mut groups, mut memory) = (Groups::new(env, plan, keys, calls), env.reservation());
         let mut overflow: Option<RowSorter> = None;
         while let Some(batch) = input.try_next().await? {
             if let Some(unplaced) = groups.add(env, batch, overflow.is_none()).await?
@@ -44,7 +44,7 @@ pub fn aggregate<'a>(
         memory.release();
         let mut sorted = KeyedRows::new(overflow.finish(), keys);
         while let Some(batch) = sorted.next(None).await? {
-            let (mut groups, last) = (Groups::new(plan, keys, calls), sorted.last_key(&batch));
+            let (mut groups, last) = (Groups::new(env, plan, keys, calls), sorted.last_key(&batch));
             groups.add(env, batch, true).await?;
             while let Some(batch) = sorted.next(Some(&last)).await? {
                 groups.add(env, batch, true).await?;
@@ -68,14 +68,17 @@ struct Groups<'a, 'r> {
 }
 
 impl<'a, 'r> Groups<'a, 'r> {
-    fn new(input: &Plan, keys: &'a [usize], calls: &'a [AggregateCall]) -> Self {
+    fn new(env: Env, input: &Plan, keys: &'a [usize], calls: &'a [AggregateCall]) -> Self {
         let mut numbers = KeyTable::default();
         if keys.is_empty() {
             numbers.insert(&[]);
         }
         let key_values = keys.iter().map(|&at| ColumnBuilder::new(input.types[at], 0)).collect();
         let state = |call: &AggregateCall| {
-            (call.function.accumulator(), call.distinct.then(|| Sightings::new(&call.args)))
+            (
+                call.function.accumulator(&env.context),
+                call.distinct.then(|| Sightings::new(&call.args)),
+            )
         };
         let states = calls.iter().map(state).collect();
         Groups { keys, calls, numbers, key_values, states }

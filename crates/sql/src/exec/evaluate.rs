@@ -127,9 +127,7 @@ impl Env<'_, '_> {
         match &expr.op {
             Op::Array(ArrayOp::Construct) => array::construct(expr.ty, args.columns(), args.len()),
             Op::Array(ArrayOp::Subscript) => array::subscript(args.column(0), &args.columns()[1..]),
-            Op::Array(ArrayOp::Slice) => {
-                array::slice(args.column(0), args.column(1), args.column(2))
-            }
+            Op::Array(ArrayOp::Slice) => array::slice(args.column(0), &args.columns()[1..]),
             Op::Array(ArrayOp::Quantify { operator, all }) => {
                 array::quantify(operator, *all, args.column(0), args.column(1), &self.context)
             }

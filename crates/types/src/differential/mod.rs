@@ -77,7 +77,7 @@ fn evaluate(name: &str, rows: &[Vec<Argument>], context: &Context) -> Result<(Ty
             Ok((result.ty(), result.value(0)))
         }
         Routine::Aggregate(aggregate) => {
-            let mut accumulator = aggregate.accumulator();
+            let mut accumulator = aggregate.accumulator(context);
             for chunk in rows.chunks(3) {
                 accumulator.update(
                     &columns(chunk, aggregate.arguments(), context)?,
@@ -216,9 +216,9 @@ fn binary_input_and_output() {
                 oracle.client.query_one(&format!("SELECT {expression}"), &[]).unwrap().get(0);
             let value = ty.parse_text(text, &oracle.context).unwrap();
             let mut ours = Vec::new();
-            ty.write_binary(value.as_ref(), &mut ours);
+            ty.write_binary(value.as_ref(), &oracle.context, &mut ours);
             assert_eq!(ours, theirs, "{expression}");
-            assert_eq!(ty.parse_binary(&theirs).unwrap(), value, "{expression}");
+            assert_eq!(ty.parse_binary(&theirs, &oracle.context).unwrap(), value, "{expression}");
         }
     }
 }
@@ -404,8 +404,10 @@ fn array_expressions() {
             );
             expect(format!("({a})[{i}]"), array::subscript(&arrays, std::slice::from_ref(&first)));
             for (j, second) in samples(Type::Int4).map(operand) {
-                expect(format!("({a})[{i}:{j}]"), array::slice(&arrays, &first, &second));
                 let both = [first.clone(), second];
+                expect(format!("({a})[{i}:{j}]"), array::slice(&arrays, &both));
+                let twice = [both.clone(), both.clone()].concat();
+                expect(format!("({a})[{i}:{j}][{i}:{j}]"), array::slice(&arrays, &twice));
                 expect(format!("({a})[{i}][{j}]"), array::subscript(&arrays, &both));
                 expect(format!("ARRAY[{i}, {j}]"), array::construct(ty, &both, 1));
             }

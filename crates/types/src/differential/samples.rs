@@ -57,6 +57,7 @@ pub fn values(ty: Type) -> Vec<&'static str> {
         Type::Array(Element::Bpchar) => r#"{a,"a  ",abcd}"#,
         Type::Array(Element::Bool) => "{t,f}",
         Type::Array(_) => "{}|{NULL}",
+        _ => "1",
     };
     list.split('|').collect()
 }

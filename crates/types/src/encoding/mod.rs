@@ -8,6 +8,6 @@ use crate::Error;
 
 /// Says nothing of the bytes, which may be a user's data.
 #[cold]
-fn malformed() -> Error {
+pub(crate) fn malformed() -> Error {
     error!(DATA_CORRUPTED, "a stored value is malformed")
 }

@@ -7,9 +7,11 @@ use num_bigint::BigInt;
 
 use super::malformed;
 use crate::scalar::array::Array;
-use crate::scalar::datetime;
+use crate::scalar::network::Network;
 use crate::scalar::numeric::Repr;
+use crate::scalar::record::Record;
 use crate::scalar::text::unpad;
+use crate::scalar::{datetime, float};
 use crate::ty::Layout;
 use crate::{ColumnType, Interval, Numeric, Result, Type, ValueRef};
 
@@ -58,9 +60,9 @@ pub fn put_value(column: ColumnType, value: ValueRef, out: &mut Vec<u8>) {
         ValueRef::Interval(Interval { months, days, micros }) => {
             [months.into(), days.into(), micros].into_iter().for_each(|part| put_signed(part, out));
         }
-        ValueRef::Bool(_) | ValueRef::Float(_) | ValueRef::Bytes(_) => {
-            column.ty.write_binary(value, out)
-        }
+        ValueRef::Bool(value) => out.push(value.into()),
+        ValueRef::Float(value) => float::write_binary(column.ty, value, out),
+        ValueRef::Bytes(uuid) => out.extend_from_slice(uuid),
     }
 }
 
@@ -110,6 +112,11 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
+    fn fixed<const N: usize>(&mut self) -> Result<[u8; N]> {
+        self.bytes(N)?.try_into().map_err(|_| malformed())
+    }
+
+    #[inline]
     pub fn counted(&mut self) -> Result<&'a [u8]> {
         let len = self.unsigned()?;
         self.bytes(len as usize)
@@ -134,7 +141,7 @@ impl<'a> Reader<'a> {
         visit: impl FnOnce(ValueRef, usize) -> R,
     ) -> Result<R> {
         let ty = column.ty;
-        let (numeric, fixed);
+        let numeric;
         let mut blanks = 0;
         let value = match ty.layout() {
             Layout::Int if ty.is_integer() => ValueRef::Int(self.signed()?),
@@ -154,19 +161,23 @@ impl<'a> Reader<'a> {
             Layout::Bytes if ty == Type::Uuid => ValueRef::Bytes(self.bytes(16)?),
             Layout::Bytes => {
                 let bytes = self.counted()?;
-                if let Some(element) = ty.element() {
-                    Array::decode(element, bytes).map_err(|_| malformed())?;
-                }
-                ValueRef::Bytes(bytes)
+                let is_well_formed = match ty {
+                    Type::Bytea => true,
+                    Type::Record => Record::decode(bytes).is_ok(),
+                    Type::Inet | Type::Cidr => Network::decode(bytes).is_some(),
+                    _ => Array::decode(ty.base(), bytes).is_ok(),
+                };
+                ValueRef::Bytes(is_well_formed.then_some(bytes).ok_or_else(malformed)?)
             }
             Layout::Interval => {
                 let (months, days) = (self.signed()? as i32, self.signed()? as i32);
                 ValueRef::Interval(Interval { months, days, micros: self.signed()? })
             }
-            Layout::Bool | Layout::Float => {
-                fixed = ty.parse_binary(self.bytes(ty.typlen() as usize)?)?;
-                fixed.as_ref()
+            Layout::Bool => ValueRef::Bool(self.fixed()? != [0]),
+            Layout::Float if ty == Type::Float4 => {
+                ValueRef::Float(f32::from_be_bytes(self.fixed()?).into())
             }
+            Layout::Float => ValueRef::Float(f64::from_be_bytes(self.fixed()?)),
         };
         Ok(visit(value, blanks))
     }
@@ -177,7 +188,7 @@ impl<'a> Reader<'a> {
             Layout::Int => self.unsigned().map(drop),
             Layout::Numeric => self.numeric().map(drop),
             Layout::Interval => (0..3).try_for_each(|_| self.unsigned().map(drop)),
-            _ if ty.typlen() < 0 || ty == Type::Name => self.counted().map(drop),
+            Layout::Text | Layout::Bytes if ty != Type::Uuid => self.counted().map(drop),
             _ => self.bytes(ty.typlen() as usize).map(drop),
         }
     }

@@ -3,7 +3,9 @@
 use super::Volatility;
 use super::registry::Overload;
 use crate::column::{Input, Output, map_rows};
-use crate::{Column, Context, Result, TimeZone, Type};
+use crate::scalar::array::Array;
+use crate::scalar::record;
+use crate::{Column, ColumnType, Context, Result, TimeZone, Type, Value};
 
 pub struct Call<'a> {
     pub overload: &'static Overload,
@@ -55,5 +57,33 @@ impl<'a> Call<'a> {
     /// The session's zone, if values of this type are read in it.
     pub fn zone_for(&self, ty: Type) -> Option<&'a TimeZone> {
         (ty == Type::Timestamptz).then_some(&self.context.time_zone)
+    }
+}
+
+/// One call of a set-returning function.
+pub struct SetCall<'a> {
+    pub arguments: &'a [Value],
+    pub types: &'a [Type],
+    pub result: Type,
+    pub columns: &'a [(String, ColumnType)],
+    pub context: &'a Context,
+}
+
+impl<'a> SetCall<'a> {
+    /// A string argument, which is empty if it is NULL or was left out.
+    pub fn text(&self, argument: usize) -> &'a str {
+        self.arguments.get(argument).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub fn array(&self, argument: usize) -> Array {
+        Array::of(self.types[argument], self.arguments[argument].as_ref())
+    }
+
+    /// The record with these values in the output columns.
+    pub fn row(&self, values: impl AsRef<[Value]>) -> Result<Value> {
+        let fields = self.columns.iter().zip(values.as_ref());
+        let fields =
+            fields.map(|((name, column), value)| (name.as_str(), column.ty, value.as_ref()));
+        record::encode(fields).map(Value::from)
     }
 }

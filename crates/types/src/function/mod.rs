@@ -7,16 +7,20 @@ mod call;
 pub(crate) mod registry;
 mod resolve;
 
+use std::any::Any;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
-use crate::{Column, Context, Result, Type, Value};
+use crate::scalar::array::{MAX_ELEMENTS, check_count};
+use crate::{Column, ColumnType, Context, Result, Type, Value};
 pub use builtin::quote_identifier;
-use call::Call;
-use registry::{Body, Overload};
-pub use resolve::{is_aggregate, is_set_returning, resolve_function, resolve_operator};
+use call::{Call, SetCall};
+use registry::{Body, Overload, Parameter};
+pub use resolve::{
+    is_aggregate, is_set_returning, named_parameters, resolve_function, resolve_operator,
+};
 
 /// How far a result is settled by the arguments: always, within a statement, or not at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -77,11 +81,14 @@ struct Instance {
     overload: &'static Overload,
     arguments: Vec<Type>,
     result: Type,
+    columns: Vec<(String, ColumnType)>,
 }
 
 impl PartialEq for Instance {
     fn eq(&self, other: &Instance) -> bool {
-        std::ptr::eq(self.overload, other.overload) && self.arguments == other.arguments
+        std::ptr::eq(self.overload, other.overload)
+            && self.arguments == other.arguments
+            && self.columns == other.columns
     }
 }
 
@@ -157,15 +164,36 @@ impl Function {
 }
 
 impl Aggregate {
-    pub fn accumulator(&self) -> Box<dyn Accumulator> {
+    /// Whether it is called with `WITHIN GROUP`, which gives its last argument. The rows of each
+    /// group must then come in that clause's order.
+    pub fn is_ordered_set(&self) -> bool {
+        self.0.overload.is_ordered_set
+    }
+
+    pub fn accumulator(&self, context: &Context) -> Box<dyn Accumulator> {
         let Body::Aggregate(start) = self.0.overload.body else {
             unreachable!("resolved as an aggregate")
         };
-        start(self.0.result)
+        start(aggregate::Start { result: self.0.result, context: context.clone() })
     }
 }
 
 impl SetFunction {
+    /// The named output columns. If the result is a record, they are its fields.
+    pub fn columns(&self) -> &[(String, ColumnType)] {
+        &self.0.columns
+    }
+
+    /// Whether the caller must say what the fields of its records are.
+    pub fn needs_columns(&self) -> bool {
+        self.0.overload.result == Parameter::Is(Type::Record) && self.0.overload.columns.is_empty()
+    }
+
+    #[must_use]
+    pub fn with_columns(self, columns: Vec<(String, ColumnType)>) -> SetFunction {
+        SetFunction(Instance { columns, ..self.0 })
+    }
+
     /// The results for one row of arguments, computed as they are asked for.
     pub fn call(&self, arguments: &[Value], context: &Context) -> Result<Box<dyn RowSet>> {
         let Body::Set(start) = self.0.overload.body else {
@@ -174,16 +202,29 @@ impl SetFunction {
         let values = if self.0.overload.strict && arguments.iter().any(Value::is_null) {
             Box::new(std::iter::empty())
         } else {
-            start(self.0.result, arguments, context)?
+            let Instance { arguments: types, result, columns, .. } = &self.0;
+            start(&SetCall { arguments, types, result: *result, columns, context })?
         };
         Ok(Box::new(Results { ty: self.0.result, values }))
     }
 }
 
 /// The states of all groups for one call of an aggregate.
-pub trait Accumulator: Send {
+pub trait Accumulator: Any + Send {
     /// Row `i` belongs to group `groups[i]`, which is below `group_count`. The count never shrinks.
     fn update(&mut self, arguments: &[Column], groups: &[u32], group_count: usize) -> Result<()>;
+
+    /// Whether it can [`merge`](Self::merge), with exactly the results that `update` would give.
+    fn merges(&self) -> bool;
+
+    /// For each pair, adds to the first group here the later rows that the second has in `other`,
+    /// which is of the same aggregate.
+    fn merge(
+        &mut self,
+        other: &dyn Accumulator,
+        pairs: &[(u32, u32)],
+        group_count: usize,
+    ) -> Result<()>;
 
     /// The results of these groups so far. One that was never updated has the result for no rows.
     fn finish(&self, groups: Range<usize>) -> Result<Column>;
@@ -198,6 +239,13 @@ pub trait RowSet: Send {
 }
 
 type Values = Box<dyn Iterator<Item = Result<Value>> + Send>;
+
+/// Results that are computed at once, since they borrow from the arguments.
+fn listed(values: impl IntoIterator<Item = Result<Value>>) -> Result<Values> {
+    let values = values.into_iter().take(MAX_ELEMENTS + 1).collect::<Result<Vec<_>>>()?;
+    check_count(values.len())?;
+    Ok(Box::new(values.into_iter().map(Ok)))
+}
 
 struct Results {
     ty: Type,

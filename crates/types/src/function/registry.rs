@@ -1,17 +1,18 @@
 //! The table of overloads.
 //!
 //! Each is declared by a signature such as `left(text, int4) text`. Several names before the
-//! parenthesis are synonyms, and the last parameter may repeat, as in `any...`.
+//! parenthesis are synonyms, and the last parameter may repeat, as in `any...`. The result may be a
+//! list of named columns, as in `(key text, value json)`.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::{Accumulator, Call, Comparison, Values, Volatility, aggregate, builtin};
-use crate::{Column, Context, Result, Type, Value};
+use super::{Accumulator, Call, Comparison, SetCall, Values, Volatility, aggregate, builtin};
+use crate::{Column, Result, Type};
 
 pub type Kernel = fn(&Call) -> Result<Column>;
-type StartAggregate = fn(Type) -> Box<dyn Accumulator>;
-type StartSet = fn(Type, &[Value], &Context) -> Result<Values>;
+type StartAggregate = fn(aggregate::Start) -> Box<dyn Accumulator>;
+type StartSet = fn(&SetCall) -> Result<Values>;
 
 #[derive(Clone, Copy)]
 pub enum Body {
@@ -27,25 +28,39 @@ pub enum Parameter {
     Is(Type),
     /// Takes each argument as the type that it has.
     Any,
-    /// `Element`, `NonArray` and `Array` all stand for one type, or its arrays, without casts.
+    /// `Element`, `NonArray`, `Enum` and `Array` all stand for one type, or its arrays, without casts.
     Element,
     NonArray,
+    Enum,
     Array,
     /// These two stand for the common type of their arguments, or its arrays.
     Compatible,
     CompatibleArray,
 }
 
+/// The name and OID of each pseudo-type that stands for other types.
+pub const POLYMORPHIC: [(Parameter, &str, u32); 7] = [
+    (Parameter::Any, "any", 2276),
+    (Parameter::Element, "anyelement", 2283),
+    (Parameter::NonArray, "anynonarray", 2776),
+    (Parameter::Enum, "anyenum", 3500),
+    (Parameter::Array, "anyarray", 2277),
+    (Parameter::Compatible, "anycompatible", 5077),
+    (Parameter::CompatibleArray, "anycompatiblearray", 5078),
+];
+
 impl Parameter {
     fn parse(name: &str) -> Parameter {
-        match name {
-            "any" => Parameter::Any,
-            "anyelement" => Parameter::Element,
-            "anynonarray" => Parameter::NonArray,
-            "anyarray" => Parameter::Array,
-            "anycompatible" => Parameter::Compatible,
-            "anycompatiblearray" => Parameter::CompatibleArray,
-            _ => Parameter::Is(Type::from_name(name).expect("signatures name known types")),
+        match POLYMORPHIC.iter().find(|(_, known, _)| *known == name) {
+            Some(&(parameter, ..)) => parameter,
+            None => Parameter::Is(Type::from_name(name).expect("signatures name known types")),
+        }
+    }
+
+    pub fn oid(self) -> u32 {
+        match self {
+            Parameter::Is(ty) => ty.oid(),
+            _ => POLYMORPHIC.iter().find(|(known, ..)| *known == self).map_or(0, |&(.., oid)| oid),
         }
     }
 }
@@ -55,7 +70,9 @@ pub struct Overload {
     pub parameters: Vec<Parameter>,
     pub variadic: bool,
     pub result: Parameter,
+    pub columns: Vec<(String, Parameter)>,
     pub body: Body,
+    pub is_ordered_set: bool,
     pub volatility: Volatility,
     pub strict: bool,
     pub comparison: Option<Comparison>,
@@ -102,7 +119,6 @@ pub fn overloads(name: &str) -> impl Iterator<Item = &'static Overload> + Clone 
     REGISTRY.by_name.get(name).into_iter().flatten().map(|&index| &REGISTRY.overloads[index])
 }
 
-#[cfg(test)]
 pub fn names() -> Vec<&'static str> {
     let mut names: Vec<_> = REGISTRY.by_name.keys().map(String::as_str).collect();
     names.sort_unstable();
@@ -121,6 +137,11 @@ impl Registry {
         self.add(signature, Body::Aggregate(start));
     }
 
+    /// Declares an aggregate whose last argument comes from `WITHIN GROUP`.
+    pub fn ordered_set(&mut self, signature: &str, start: StartAggregate) {
+        self.add(signature, Body::Aggregate(start)).is_ordered_set = true;
+    }
+
     pub fn set(&mut self, signature: &str, start: StartSet) -> &mut Overload {
         self.add(signature, Body::Set(start))
     }
@@ -132,6 +153,10 @@ impl Registry {
     fn add(&mut self, signature: &str, body: Body) -> &mut Overload {
         let (names, rest) = signature.split_once('(').expect("a signature has parameters");
         let (parameters, result) = rest.split_once(") ").expect("a signature has a result");
+        let columns =
+            result.trim_matches(['(', ')']).split(", ").filter_map(|column| column.split_once(' '));
+        let columns: Vec<_> =
+            columns.map(|(name, ty)| (name.to_owned(), Parameter::parse(ty))).collect();
         let index = self.overloads.len();
         for name in names.split(' ') {
             self.by_name.entry(name.to_owned()).or_default().push(index);
@@ -144,8 +169,14 @@ impl Registry {
                 .map(Parameter::parse)
                 .collect(),
             variadic: parameters.ends_with("..."),
-            result: Parameter::parse(result),
+            result: match columns[..] {
+                [] => Parameter::parse(result),
+                [(_, only)] => only,
+                _ => Parameter::Is(Type::Record),
+            },
+            columns,
             body,
+            is_ordered_set: false,
             volatility: Volatility::Immutable,
             strict: true,
             comparison: None,

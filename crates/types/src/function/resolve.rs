@@ -73,7 +73,46 @@ fn choose(name: &str, assumed: &[Type], given: &[Type]) -> Result<Instance, Fail
         _ if instance.arguments.iter().any(|ty| ty.base() == Type::Unknown) => {
             Err(Failure::Untyped)
         }
+        _ if instance.result.oid() == 0 => Err(Failure::Undefined),
         _ => Ok(instance),
+    }
+}
+
+/// The names by which a function's arguments may be given, each with its default as a literal.
+pub fn named_parameters(function: &str) -> &'static [(&'static str, Option<&'static str>)] {
+    const ZERO: Option<&str> = Some("0");
+    macro_rules! required {
+        ($($name:literal)+) => { &[$(($name, None)),+] };
+    }
+    match function {
+        "make_interval" => &[
+            ("years", ZERO),
+            ("months", ZERO),
+            ("weeks", ZERO),
+            ("days", ZERO),
+            ("hours", ZERO),
+            ("mins", ZERO),
+            ("secs", ZERO),
+        ],
+        "make_date" => required!("year" "month" "day"),
+        "make_time" => required!("hour" "min" "sec"),
+        "make_timestamp" | "make_timestamptz" => {
+            required!("year" "month" "mday" "hour" "min" "sec")
+        }
+        "jsonb_set" => &[
+            ("jsonb_in", None),
+            ("path", None),
+            ("replacement", None),
+            ("create_if_missing", Some("true")),
+        ],
+        "jsonb_insert" => &[
+            ("jsonb_in", None),
+            ("path", None),
+            ("replacement", None),
+            ("insert_after", Some("false")),
+        ],
+        "parse_ident" => &[("str", None), ("strict", Some("true"))],
+        _ => &[],
     }
 }
 
@@ -115,6 +154,9 @@ fn instantiate(overload: &'static Overload, given: &[Type]) -> Option<Instance> 
             return None;
         }
     }
+    if overload.parameters.contains(&Parameter::Enum) && element.category() != Category::Enum {
+        return None;
+    }
     let compatible = common_type("argument", compatible).ok()?;
     if compatible.element().is_some() && overload.parameters.contains(&Parameter::CompatibleArray) {
         return None;
@@ -123,7 +165,7 @@ fn instantiate(overload: &'static Overload, given: &[Type]) -> Option<Instance> 
         Parameter::Is(ty) => ty,
         Parameter::Any if given == Type::Unknown => Type::Text,
         Parameter::Any => given,
-        Parameter::Element | Parameter::NonArray => element,
+        Parameter::Element | Parameter::NonArray | Parameter::Enum => element,
         Parameter::Array => element.array_of(),
         Parameter::Compatible => compatible,
         Parameter::CompatibleArray => compatible.array_of(),
@@ -132,6 +174,9 @@ fn instantiate(overload: &'static Overload, given: &[Type]) -> Option<Instance> 
         overload,
         arguments: pairs().map(|(parameter, ty)| settle(parameter, ty)).collect(),
         result: settle(overload.result, Type::Unknown),
+        columns: (overload.columns.iter())
+            .map(|(name, ty)| (name.clone(), settle(*ty, Type::Unknown).into()))
+            .collect(),
     })
 }
 

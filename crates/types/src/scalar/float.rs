@@ -159,3 +159,10 @@ impl Decimal {
             && odd_part().is_some_and(|odd| odd.abs_diff(2 * mantissa) == 1)
     }
 }
+
+pub fn write_binary(ty: Type, value: f64, out: &mut Vec<u8>) {
+    match ty {
+        Type::Float4 => out.extend((value as f32).to_be_bytes()),
+        _ => out.extend(value.to_be_bytes()),
+    }
+}

@@ -9,22 +9,35 @@ use std::{fmt, io};
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::scalar::array::Array;
+use crate::scalar::network::Network;
+use crate::scalar::record::Record;
 use crate::scalar::{float, json, text};
 use crate::{Error, Result, ValueRef};
 pub use typmod::{ColumnType, Typmod};
 
-/// The groups within which overload resolution looks for a preferred type.
+/// The groups within which overload resolution looks for a preferred type, as `typcategory`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Category {
-    Array,
-    Boolean,
-    DateTime,
-    Numeric,
-    String,
-    Timespan,
-    User,
-    Unknown,
+    Array = b'A',
+    Boolean = b'B',
+    DateTime = b'D',
+    Enum = b'E',
+    Network = b'I',
+    Numeric = b'N',
+    Pseudo = b'P',
+    String = b'S',
+    Timespan = b'T',
+    User = b'U',
+    Unknown = b'X',
+    Internal = b'Z',
 }
+
+/// The OIDs below this are PostgreSQL's own.
+const FIRST_USER_OID: u32 = 16_384;
+
+/// With an OID after it, this shows an enum type until [`Error::with_type_names`] names it.
+pub(crate) const ENUM_STAND_IN: &str = "enum#";
 
 /// Which variant of [`Value`](crate::Value) holds a type's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +60,16 @@ struct Facts {
     layout: Layout,
 }
 
+/// What all enum types share.
+const ENUM: Facts = Facts {
+    oid: 0,
+    name: "anyenum",
+    sql_name: "anyenum",
+    typlen: 4,
+    category: Category::Enum,
+    layout: Layout::Int,
+};
+
 macro_rules! types {
     ($($ty:ident $oid:literal $array_oid:literal $name:literal $sql_name:literal $typlen:literal $category:ident $layout:ident;)+) => {
         /// A SQL type, without its modifier. `Unknown` is that of a literal or parameter which its
@@ -55,6 +78,8 @@ macro_rules! types {
         #[non_exhaustive]
         pub enum Type {
             $($ty,)+
+            /// Its OID is even, and that of its arrays is the next, so that an OID alone gives the type.
+            Enum(u32),
             Array(Element),
         }
 
@@ -63,6 +88,7 @@ macro_rules! types {
         #[non_exhaustive]
         pub enum Element {
             $($ty,)+
+            Enum(u32),
         }
 
         const BASE_TYPES: &[Type] = &[$(Type::$ty),+];
@@ -72,15 +98,31 @@ macro_rules! types {
             pub fn array_of(self) -> Type {
                 match self {
                     $(Type::$ty => Type::Array(Element::$ty),)+
+                    Type::Enum(oid) => Type::Array(Element::Enum(oid)),
                     Type::Array(_) => self,
                 }
             }
 
-            /// An array's element type, or else the type itself.
+            /// The element type of an array or vector, or else the type itself.
             pub fn base(self) -> Type {
                 match self {
-                    $(Type::$ty | Type::Array(Element::$ty) => Type::$ty,)+
+                    Type::Int2Vector => Type::Int2,
+                    Type::OidVector => Type::Oid,
+                    $(Type::Array(Element::$ty) => Type::$ty,)+
+                    Type::Array(Element::Enum(oid)) => Type::Enum(oid),
+                    _ => self,
                 }
+            }
+
+            pub fn from_oid(oid: u32) -> Option<Type> {
+                #[expect(unreachable_patterns, reason = "a type without arrays has 0 for their OID")]
+                Some(match oid {
+                    0 => return None,
+                    $($oid => Type::$ty, $array_oid => Type::Array(Element::$ty),)+
+                    FIRST_USER_OID.. if oid.is_multiple_of(2) => Type::Enum(oid),
+                    FIRST_USER_OID.. => Type::Enum(oid - 1).array_of(),
+                    _ => return None,
+                })
             }
 
             #[inline]
@@ -102,6 +144,13 @@ macro_rules! types {
                         category: Category::Array,
                         layout: Layout::Bytes,
                     },)+
+                    Type::Enum(_) => &ENUM,
+                    Type::Array(Element::Enum(_)) => &Facts {
+                        typlen: -1,
+                        category: Category::Array,
+                        layout: Layout::Bytes,
+                        ..ENUM
+                    },
                 }
             }
         }
@@ -131,28 +180,46 @@ types! {
     Uuid        2950 2951 "uuid"        "uuid"                        16 User     Bytes;
     Json         114  199 "json"        "json"                        -1 User     Text;
     Jsonb       3802 3807 "jsonb"       "jsonb"                       -1 User     Text;
+    Timetz      1266 1270 "timetz"      "time with time zone"         12 DateTime Int;
+    Inet         869 1041 "inet"        "inet"                        -1 Network  Bytes;
+    Cidr         650  651 "cidr"        "cidr"                        -1 Network  Bytes;
+    Record      2249 2287 "record"      "record"                      -1 Pseudo   Bytes;
+    Void        2278    0 "void"        "void"                         4 Pseudo   Text;
+
+    Char           18 1002 "char"          "\"char\""       1 Internal Text;
+    PgNodeTree    194    0 "pg_node_tree"  "pg_node_tree"  -1 Internal Text;
+    Int2Vector     22 1006 "int2vector"    "int2vector"    -1 Array    Bytes;
+    OidVector      30 1013 "oidvector"     "oidvector"     -1 Array    Bytes;
+    Tid            27 1010 "tid"           "tid"            6 User     Int;
+    Xid            28 1011 "xid"           "xid"            4 User     Int;
+    Aclitem      1033 1034 "aclitem"       "aclitem"       12 User     Text;
+    Regclass     2205 2210 "regclass"      "regclass"       4 Numeric  Int;
+    Regtype      2206 2211 "regtype"       "regtype"        4 Numeric  Int;
+    Regproc        24 1008 "regproc"       "regproc"        4 Numeric  Int;
+    Regprocedure 2202 2207 "regprocedure"  "regprocedure"   4 Numeric  Int;
+    Regoper      2203 2208 "regoper"       "regoper"        4 Numeric  Int;
+    Regoperator  2204 2209 "regoperator"   "regoperator"    4 Numeric  Int;
+    Regnamespace 4089 4090 "regnamespace"  "regnamespace"   4 Numeric  Int;
+    Regrole      4096 4097 "regrole"       "regrole"        4 Numeric  Int;
+    Regcollation 4191 4192 "regcollation"  "regcollation"   4 Numeric  Int;
+    Regconfig    3734 3735 "regconfig"     "regconfig"      4 Numeric  Int;
 }
 
 /// PostgreSQL's other built-in types, which are refused rather than unknown.
-const UNSUPPORTED: &str = "aclitem bit box char cid cidr circle datemultirange daterange inet \
-    int2vector int4multirange int4range int8multirange int8range jsonpath line lseg macaddr \
-    macaddr8 money nummultirange numrange oidvector path pg_lsn pg_snapshot point polygon record \
-    refcursor regclass regcollation regconfig regdictionary regnamespace regoper regoperator \
-    regproc regprocedure regrole regtype tid timetz tsmultirange tsquery tsrange tstzmultirange \
-    tstzrange tsvector txid_snapshot varbit void xid xid8 xml";
+const UNSUPPORTED: &str = "bit box cid circle datemultirange daterange int4multirange int4range \
+    int8multirange int8range jsonpath line lseg macaddr macaddr8 money nummultirange numrange path \
+    pg_lsn pg_snapshot point polygon refcursor regdictionary tsmultirange tsquery tsrange \
+    tstzmultirange tstzrange tsvector txid_snapshot varbit xid8 xml";
 
 impl Type {
+    /// The built-in types.
     pub fn all() -> impl Iterator<Item = Type> {
-        let elements = BASE_TYPES.iter().filter(|&&ty| ty != Type::Unknown);
-        BASE_TYPES.iter().copied().chain(elements.map(|ty| ty.array_of()))
+        let arrays = BASE_TYPES.iter().map(|ty| ty.array_of()).filter(|array| array.oid() != 0);
+        BASE_TYPES.iter().copied().chain(arrays)
     }
 
     pub fn element(self) -> Option<Type> {
-        matches!(self, Type::Array(_)).then(|| self.base())
-    }
-
-    pub fn from_oid(oid: u32) -> Option<Type> {
-        Type::all().find(|ty| ty.oid() == oid)
+        (self.category() == Category::Array).then(|| self.base())
     }
 
     /// Looks a type up by its `pg_type.typname`.
@@ -167,10 +234,14 @@ impl Type {
     }
 
     pub fn oid(self) -> u32 {
-        self.facts().oid
+        match self {
+            Type::Enum(oid) => oid,
+            Type::Array(Element::Enum(oid)) => oid + 1,
+            _ => self.facts().oid,
+        }
     }
 
-    /// `pg_type.typname`. `Display` gives the SQL standard's name.
+    /// `pg_type.typname`, of a built-in type. `Display` gives the SQL standard's name.
     pub fn name(self) -> &'static str {
         self.facts().name
     }
@@ -190,16 +261,26 @@ impl Type {
 
     pub fn is_preferred(self) -> bool {
         use Type::*;
-        matches!(self, Bool | Float8 | Oid | Text | Timestamptz | Interval)
+        matches!(self, Bool | Float8 | Oid | Text | Timestamptz | Interval | Inet)
     }
 
     pub fn is_integer(self) -> bool {
         matches!(self, Type::Int2 | Type::Int4 | Type::Int8)
     }
 
+    /// Whether no table's column can have this type.
+    pub fn is_pseudo(self) -> bool {
+        matches!(self.base(), Type::Unknown | Type::Record | Type::Void)
+    }
+
+    /// Whether this is one of the catalogs' lists, which are arrays with a text form of their own.
+    pub(crate) fn is_vector(self) -> bool {
+        matches!(self, Type::Int2Vector | Type::OidVector)
+    }
+
     /// Whether values can be sorted, grouped and indexed.
     pub fn is_ordered(self) -> bool {
-        self.base() != Type::Json
+        !matches!(self.base(), Type::Json | Type::Void)
     }
 
     pub(crate) fn require_order(self) -> Result<Type> {
@@ -212,25 +293,35 @@ impl Type {
     /// Whether values have parts, and are ordered by [`compound_key`](Self::compound_key).
     #[inline]
     pub(crate) fn is_compound(self) -> bool {
-        matches!(self, Type::Array(_) | Type::Jsonb)
+        use Type::*;
+        matches!(self, Array(_) | Int2Vector | OidVector | Jsonb | Record | Inet | Cidr)
     }
 
     pub(crate) fn compound_key(self, value: ValueRef) -> Vec<u8> {
         match value {
             ValueRef::Text(document) => json::sort_key(document),
+            ValueRef::Bytes(bytes) if self.category() == Category::Network => {
+                Network::of(bytes).sort_key()
+            }
+            record if self == Type::Record => Record::of(record).sort_key(),
             array => Array::of(self, array).sort_key(self.base()),
         }
     }
 
     /// Whether keys of the two types compare with each other as their values do.
     pub fn shares_keys(self, other: Type) -> bool {
-        let family = |ty| match ty {
+        self.key_family() == other.key_family()
+    }
+
+    pub(crate) fn key_family(self) -> Type {
+        match self {
             Type::Int2 | Type::Int4 => Type::Int8,
             Type::Float4 => Type::Float8,
             Type::Varchar | Type::Name => Type::Text,
-            ty => ty,
-        };
-        family(self) == family(other)
+            Type::Cidr => Type::Inet,
+            _ if self.referent().is_some() => Type::Oid,
+            _ => self,
+        }
     }
 
     /// SQL order, in which NULL equals NULL and sorts last.
@@ -256,7 +347,11 @@ impl Type {
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.facts().sql_name)
+        match *self {
+            Type::Enum(oid) => write!(f, "{ENUM_STAND_IN}{oid}"),
+            Type::Array(Element::Enum(_)) => write!(f, "{}[]", self.base()),
+            _ => f.write_str(self.facts().sql_name),
+        }
     }
 }
 

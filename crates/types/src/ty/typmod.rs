@@ -5,7 +5,7 @@ use std::fmt;
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::scalar::array::Array;
-use crate::scalar::datetime::{self, IntervalFields};
+use crate::scalar::datetime::{self, IntervalFields, ZonedTime};
 use crate::scalar::text;
 use crate::{CastContext, ColumnBuilder, Context, Result, Type, Value};
 
@@ -86,7 +86,7 @@ impl Type {
                 }
                 (precision << 16 | scale & 0x7FF) + HEADER
             }
-            (Time | Timestamp | Timestamptz, &[digits]) => second_digits(digits)?,
+            (Time | Timetz | Timestamp | Timestamptz, &[digits]) => second_digits(digits)?,
             (Interval, &[fields]) if IntervalFields(fields) == IntervalFields::ALL => -1,
             (Interval, &[fields]) if IntervalFields(fields).name().is_some() => {
                 fields << 16 | ALL_SECOND_DIGITS
@@ -94,7 +94,10 @@ impl Type {
             (Interval, &[fields, digits]) if IntervalFields(fields).name().is_some() => {
                 fields << 16 | second_digits(digits)?
             }
-            (Varchar | Bpchar | Numeric | Time | Timestamp | Timestamptz | Interval, _) => {
+            (
+                Varchar | Bpchar | Numeric | Time | Timetz | Timestamp | Timestamptz | Interval,
+                _,
+            ) => {
                 bail!(INVALID_PARAMETER_VALUE, "invalid type modifier")
             }
             _ => bail!(SYNTAX_ERROR, "type modifier is not allowed for type \"{}\"", self.name()),
@@ -127,6 +130,12 @@ impl ColumnType {
             Value::Numeric(number) => {
                 let (precision, scale) = self.typmod.precision_and_scale();
                 number.fit(precision, scale)?.into()
+            }
+            Value::Int(value) if self.ty == Type::Timetz => {
+                let ZonedTime { time, offset } = ZonedTime::of(value);
+                ZonedTime { time: datetime::round_seconds(time, self.typmod.0), offset }
+                    .value()?
+                    .into()
             }
             Value::Int(micros) => {
                 datetime::check(self.ty, datetime::round_seconds(micros, self.typmod.0))?.into()
@@ -192,6 +201,7 @@ impl fmt::Display for ColumnType {
                 write!(f, "{ty}({precision},{scale})")
             }
             Type::Time => write!(f, "time({}) without time zone", typmod.0),
+            Type::Timetz => write!(f, "time({}) with time zone", typmod.0),
             Type::Timestamp => write!(f, "timestamp({}) without time zone", typmod.0),
             Type::Timestamptz => write!(f, "timestamp({}) with time zone", typmod.0),
             Type::Interval => {
@@ -199,7 +209,10 @@ impl fmt::Display for ColumnType {
                 write!(f, "{ty}{}", fields.name().unwrap_or_default())?;
                 digits.map_or(Ok(()), |digits| write!(f, "({digits})"))
             }
-            _ => write!(f, "{ty}({})", typmod.0 - HEADER),
+            Type::Varchar | Type::Bpchar if typmod.0 > HEADER => {
+                write!(f, "{ty}({})", typmod.0 - HEADER)
+            }
+            _ => write!(f, "{ty}"),
         }
     }
 }

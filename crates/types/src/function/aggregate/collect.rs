@@ -4,27 +4,24 @@ use super::{Row, State, grouped};
 use crate::function::registry::Registry;
 use crate::scalar::array::{Array, check_count};
 use crate::scalar::json;
-use crate::scalar::text::check_size;
-use crate::{Error, Result, TimeZone, Type, Value, ValueRef};
+use crate::scalar::text::{check_size, check_text};
+use crate::{Result, Type, Value, ValueRef};
 
 pub fn register(r: &mut Registry) {
-    r.aggregate("string_agg(text, text) text", |ty| grouped(ty, Joined::value));
-    r.aggregate("string_agg(bytea, bytea) bytea", |ty| grouped(ty, Joined::value));
-    r.aggregate("array_agg(anynonarray) anyarray", |ty| {
-        grouped(ty, |s: &Listed, _, ty| {
+    r.aggregate("string_agg(text, text) text", |c| grouped(c, Joined::value));
+    r.aggregate("string_agg(bytea, bytea) bytea", |c| grouped(c, Joined::value));
+    r.aggregate("array_agg(anynonarray) anyarray", |c| {
+        grouped(c, |s: &Listed, _, ty| {
             Ok(Array::collect(ty.base(), s.values.iter().cloned())?.into())
         })
     });
-    r.aggregate("array_agg(anyarray) anyarray", |ty| grouped(ty, Listed::stacked));
+    r.aggregate("array_agg(anyarray) anyarray", |c| grouped(c, Listed::stacked));
     for ty in ["json", "jsonb"] {
-        r.aggregate(&format!("{ty}_agg(anyelement) {ty}"), |ty| {
-            grouped(ty, |s: &Document, _, ty| Ok(json::parse(ty, &format!("[{}]", s.0))?.into()))
+        r.aggregate(&format!("{ty}_agg(anyelement) {ty}"), |c| {
+            grouped(c, |s: &Document, _, ty| Ok(json::parse(ty, &format!("[{}]", s.0))?.into()))
         });
-        r.aggregate(&format!("{ty}_object_agg(any, any) {ty}"), |ty| {
-            grouped(
-                ty,
-                |s: &Document, _, ty| Ok(json::parse(ty, &format!("{{ {} }}", s.0))?.into()),
-            )
+        r.aggregate(&format!("{ty}_object_agg(any, any) {ty}"), |c| {
+            grouped(c, |s: &Document, _, ty| Ok(json::parse(ty, &format!("{{ {} }}", s.0))?.into()))
         });
     }
 }
@@ -38,9 +35,9 @@ impl State for Joined {
     fn add(&mut self, item: ValueRef, row: Row) -> Result<()> {
         let ty = row.arguments[0].ty();
         if row.count > 1 {
-            ty.write_binary(row.arguments[1].get(row.index), &mut self.0);
+            ty.write_binary(row.arguments[1].get(row.index), row.context, &mut self.0);
         }
-        ty.write_binary(item, &mut self.0);
+        ty.write_binary(item, row.context, &mut self.0);
         check_size(self.0.len())
     }
 
@@ -51,7 +48,7 @@ impl State for Joined {
 
 impl Joined {
     fn value(&self, _: i64, ty: Type) -> Result<Value> {
-        ty.parse_binary(&self.0)
+        Ok(if ty == Type::Bytea { self.0[..].into() } else { check_text(&self.0)?.into() })
     }
 }
 
@@ -100,22 +97,17 @@ impl State for Document {
     const TAKES_NULLS: bool = true;
 
     fn add(&mut self, item: ValueRef, row: Row) -> Result<()> {
-        // An accumulator is not told the session's zone.
-        if row.arguments.iter().any(|column| column.ty().base() == Type::Timestamptz) {
-            return Err(Error::unsupported("a timestamptz in a JSON aggregate")
-                .with_hint("Pass it through to_json."));
-        }
-        let (ty, zone) = (row.arguments[0].ty(), TimeZone::utc());
+        let (ty, context) = (row.arguments[0].ty(), row.context);
         if row.count > 1 {
-            let breaks_line = ty.element().is_some() && !item.is_null();
+            let breaks_line = (ty.element().is_some() || ty == Type::Record) && !item.is_null();
             self.0 += if breaks_line { ", \n " } else { ", " };
         }
         self.0 += &match row.arguments.get(1) {
             Some(values) => {
-                let value = json::from_value(values.ty(), values.get(row.index), &zone);
-                format!("{} : {value}", json::quote(&json::key_from_value(ty, item, &zone)?))
+                let value = json::from_value(values.ty(), values.get(row.index), context);
+                format!("{} : {value}", json::quote(&json::key_from_value(ty, item, context)?))
             }
-            None => json::from_value(ty, item, &zone),
+            None => json::from_value(ty, item, context),
         };
         check_size(self.0.len())
     }

@@ -1,92 +1,97 @@
 //! Aggregates. Each is a [`State`] for one group, which [`Grouped`] keeps for many.
 
 mod collect;
+mod ordered;
+mod statistics;
 
+use std::any::Any;
 use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::Accumulator;
 use super::registry::Registry;
 use crate::column::Input;
-
 use crate::scalar::{float, integer};
-use crate::{Column, ColumnBuilder, Interval, Numeric, Result, Type, Value, ValueRef};
+use crate::{
+    Column, ColumnBuilder, Context, Error, Interval, Numeric, Result, Type, Value, ValueRef,
+};
 
 pub fn register(r: &mut Registry) {
     r.aggregate("count() int8", |_| Box::new(Count::default()));
     r.aggregate("count(any) int8", |_| Box::new(Count::default()));
+    r.aggregate("regr_count(float8, float8) int8", |_| Box::new(Count::default()));
 
     for (ty, sum) in [("int2", "int8"), ("int4", "int8"), ("int8", "numeric")] {
-        r.aggregate(&format!("sum({ty}) {sum}"), |ty| grouped(ty, IntSum::sum));
-        r.aggregate(&format!("avg({ty}) numeric"), |ty| grouped(ty, IntSum::average));
-        r.aggregate(&format!("bit_and({ty}) {ty}"), |ty| {
-            grouped(ty, |s: &Bits, _, _| Ok((!s.clear).into()))
+        r.aggregate(&format!("sum({ty}) {sum}"), |c| grouped(c, IntSum::sum));
+        r.aggregate(&format!("avg({ty}) numeric"), |c| grouped(c, IntSum::average));
+        r.aggregate(&format!("bit_and({ty}) {ty}"), |c| {
+            grouped(c, |s: &Bits, _, _| Ok((!s.clear).into()))
         });
-        r.aggregate(&format!("bit_xor({ty}) {ty}"), |ty| {
-            grouped(ty, |s: &Bits, _, _| Ok(s.odd.into()))
+        r.aggregate(&format!("bit_xor({ty}) {ty}"), |c| {
+            grouped(c, |s: &Bits, _, _| Ok(s.odd.into()))
         });
-        r.aggregate(&format!("bit_or({ty}) {ty}"), |ty| {
-            grouped(ty, |s: &Bits, _, _| Ok(s.set.into()))
+        r.aggregate(&format!("bit_or({ty}) {ty}"), |c| {
+            grouped(c, |s: &Bits, _, _| Ok(s.set.into()))
         });
     }
-    r.aggregate("sum(numeric) numeric", |ty| {
-        grouped(ty, |s: &NumericSum, _, _| Ok(s.0.clone().into()))
+    r.aggregate("sum(numeric) numeric", |c| {
+        grouped(c, |s: &NumericSum, _, _| Ok(s.0.clone().into()))
     });
-    r.aggregate("avg(numeric) numeric", |ty| {
-        grouped(ty, |s: &NumericSum, n, _| Ok(s.0.div(&n.into())?.into()))
+    r.aggregate("avg(numeric) numeric", |c| {
+        grouped(c, |s: &NumericSum, n, _| Ok(s.0.div(&n.into())?.into()))
     });
-    r.aggregate("sum(interval) interval", |ty| grouped(ty, |s: &IntervalSum, _, _| Ok(s.0.into())));
-    r.aggregate("avg(interval) interval", |ty| {
-        grouped(ty, |s: &IntervalSum, n, _| Ok(s.0.scale(|part| part / n as f64)?.into()))
+    r.aggregate("sum(interval) interval", |c| grouped(c, |s: &IntervalSum, _, _| Ok(s.0.into())));
+    r.aggregate("avg(interval) interval", |c| {
+        grouped(c, |s: &IntervalSum, n, _| Ok(s.0.scale(|part| part / n as f64)?.into()))
     });
     for ty in ["float4", "float8"] {
-        r.aggregate(&format!("sum({ty}) {ty}"), |ty| {
-            grouped(ty, |s: &FloatSum, _, _| Ok(s.0.into()))
-        });
-        r.aggregate(&format!("avg({ty}) float8"), |ty| {
-            grouped(ty, |s: &FloatMoments, n, _| Ok((s.sum / n as f64).into()))
+        r.aggregate(&format!("sum({ty}) {ty}"), |c| {
+            grouped(c, |s: &FloatSum, _, _| Ok(s.0.into()))
         });
     }
 
-    register_spread::<true, false>(r, "var_samp variance");
-    register_spread::<false, false>(r, "var_pop");
-    register_spread::<true, true>(r, "stddev_samp stddev");
-    register_spread::<false, true>(r, "stddev_pop");
-
-    let ordered = "int2 int4 int8 float4 float8 numeric oid text bpchar date time timestamp timestamptz interval anyarray";
+    let ordered = "int2 int4 int8 float4 float8 numeric oid text bpchar date time timestamp timestamptz timetz interval inet tid anyenum anyarray";
     for ty in ordered.split(' ') {
-        r.aggregate(&format!("min({ty}) {ty}"), |ty| grouped(ty, Extreme::<false>::value));
-        r.aggregate(&format!("max({ty}) {ty}"), |ty| grouped(ty, Extreme::<true>::value));
+        r.aggregate(&format!("min({ty}) {ty}"), |c| grouped(c, Extreme::<false>::value));
+        r.aggregate(&format!("max({ty}) {ty}"), |c| grouped(c, Extreme::<true>::value));
     }
-    r.aggregate("bool_and every(bool) bool", |ty| grouped(ty, Extreme::<false>::value));
-    r.aggregate("bool_or(bool) bool", |ty| grouped(ty, Extreme::<true>::value));
+    r.aggregate("bool_and every(bool) bool", |c| grouped(c, Extreme::<false>::value));
+    r.aggregate("bool_or(bool) bool", |c| grouped(c, Extreme::<true>::value));
 
     collect::register(r);
+    ordered::register(r);
+    statistics::register(r);
 }
 
-fn register_spread<const SAMPLE: bool, const ROOT: bool>(r: &mut Registry, names: &str) {
-    for ty in ["int2", "int4", "int8", "numeric"] {
-        r.aggregate(&format!("{names}({ty}) numeric"), |ty| {
-            grouped(ty, ExactMoments::spread::<SAMPLE, ROOT>)
-        });
-    }
-    for ty in ["float4", "float8"] {
-        r.aggregate(&format!("{names}({ty}) float8"), |ty| {
-            grouped(ty, FloatMoments::spread::<SAMPLE, ROOT>)
-        });
-    }
-}
-
+/// Counts the rows in which no argument is NULL.
 #[derive(Default)]
 struct Count(Vec<i64>);
 
 impl Accumulator for Count {
     fn update(&mut self, arguments: &[Column], groups: &[u32], group_count: usize) -> Result<()> {
         self.0.resize(group_count, 0);
-        let nullable = arguments.first().filter(|column| column.has_nulls());
+        let has_nulls = arguments.iter().any(Column::has_nulls);
         for (row, &group) in groups.iter().enumerate() {
             self.0[group as usize] +=
-                i64::from(!nullable.is_some_and(|column| column.is_null(row)));
+                i64::from(!has_nulls || arguments.iter().all(|column| !column.is_null(row)));
+        }
+        Ok(())
+    }
+
+    fn merges(&self) -> bool {
+        true
+    }
+
+    fn merge(
+        &mut self,
+        other: &dyn Accumulator,
+        pairs: &[(u32, u32)],
+        group_count: usize,
+    ) -> Result<()> {
+        self.0.resize(group_count, 0);
+        let Count(counts) = same_kind(other)?;
+        for &(into, from) in pairs {
+            self.0[into as usize] += counts.get(from as usize).unwrap_or(&0);
         }
         Ok(())
     }
@@ -101,12 +106,19 @@ impl Accumulator for Count {
     }
 }
 
+fn same_kind<A: Accumulator>(other: &dyn Accumulator) -> Result<&A> {
+    (other as &dyn Any)
+        .downcast_ref()
+        .ok_or_else(|| Error::internal("unlike aggregates are merged"))
+}
+
 /// Where a value came from, for the states that need more than the value.
 struct Row<'a> {
     arguments: &'a [Column],
     index: usize,
     /// How many values the state has been given, with this one.
     count: i64,
+    context: &'a Context,
 }
 
 /// What is kept for one group.
@@ -114,6 +126,7 @@ trait State: Default + Send + 'static {
     type Item<'a>: Input<'a>;
     /// Whether it also sees the rows whose first argument is NULL.
     const TAKES_NULLS: bool = false;
+    const MERGE: Option<Merge<Self>> = None;
 
     fn add(&mut self, item: Self::Item<'_>, row: Row) -> Result<()>;
 
@@ -122,6 +135,9 @@ trait State: Default + Send + 'static {
     }
 }
 
+/// Adds to a state one of later rows, which is not empty. It is told the result's type.
+type Merge<S> = fn(&mut S, &S, Type) -> Result<()>;
+
 /// Gives the result from a state, its count of values, which is not zero, and the result's type.
 type Finish<S> = fn(&S, i64, Type) -> Result<Value>;
 
@@ -129,11 +145,18 @@ struct Grouped<S> {
     states: Vec<(S, i64)>,
     heap: usize,
     result: Type,
+    context: Context,
     finish: Finish<S>,
 }
 
-fn grouped<S: State>(result: Type, finish: Finish<S>) -> Box<dyn Accumulator> {
-    Box::new(Grouped { states: Vec::new(), heap: 0, result, finish })
+/// What an accumulator starts from.
+pub struct Start {
+    pub result: Type,
+    pub context: Context,
+}
+
+fn grouped<S: State>(Start { result, context }: Start, finish: Finish<S>) -> Box<dyn Accumulator> {
+    Box::new(Grouped { states: Vec::new(), heap: 0, result, context, finish })
 }
 
 impl<S: State> Accumulator for Grouped<S> {
@@ -148,8 +171,36 @@ impl<S: State> Accumulator for Grouped<S> {
             let (state, count) = &mut self.states[group as usize];
             *count += 1;
             let before = state.heap_size();
-            state.add(read(index), Row { arguments, index, count: *count })?;
+            state.add(
+                read(index),
+                Row { arguments, index, count: *count, context: &self.context },
+            )?;
             self.heap = self.heap + state.heap_size() - before;
+        }
+        Ok(())
+    }
+
+    fn merges(&self) -> bool {
+        S::MERGE.is_some()
+    }
+
+    fn merge(
+        &mut self,
+        other: &dyn Accumulator,
+        pairs: &[(u32, u32)],
+        group_count: usize,
+    ) -> Result<()> {
+        let merge = S::MERGE.ok_or_else(|| Error::internal("this aggregate cannot be merged"))?;
+        self.states.resize_with(group_count, Default::default);
+        let other: &Self = same_kind(other)?;
+        for &(into, from) in pairs {
+            if let Some((later, more @ 1..)) = other.states.get(from as usize) {
+                let (state, count) = &mut self.states[into as usize];
+                *count += more;
+                let before = state.heap_size();
+                merge(state, later, self.result)?;
+                self.heap = self.heap + state.heap_size() - before;
+            }
         }
         Ok(())
     }
@@ -177,6 +228,10 @@ struct IntSum(i128);
 
 impl State for IntSum {
     type Item<'a> = i64;
+    const MERGE: Option<Merge<Self>> = Some(|sum, later, _| {
+        sum.0 += later.0;
+        Ok(())
+    });
 
     fn add(&mut self, item: i64, _: Row) -> Result<()> {
         self.0 += i128::from(item);
@@ -207,6 +262,10 @@ struct Bits {
 
 impl State for Bits {
     type Item<'a> = i64;
+    const MERGE: Option<Merge<Self>> = Some(|a, b, _| {
+        *a = Bits { set: a.set | b.set, clear: a.clear | b.clear, odd: a.odd ^ b.odd };
+        Ok(())
+    });
 
     fn add(&mut self, item: i64, _: Row) -> Result<()> {
         self.set |= item;
@@ -221,6 +280,8 @@ struct NumericSum(Numeric);
 
 impl State for NumericSum {
     type Item<'a> = &'a Numeric;
+    const MERGE: Option<Merge<Self>> =
+        Some(|sum, later, _| sum.0.add(&later.0).map(|total| sum.0 = total));
 
     #[inline]
     fn add(&mut self, item: &Numeric, _: Row) -> Result<()> {
@@ -238,6 +299,8 @@ struct IntervalSum(Interval);
 
 impl State for IntervalSum {
     type Item<'a> = Interval;
+    const MERGE: Option<Merge<Self>> =
+        Some(|sum, later, _| sum.0.add(later.0).map(|total| sum.0 = total));
 
     fn add(&mut self, item: Interval, _: Row) -> Result<()> {
         self.0 = self.0.add(item)?;
@@ -258,97 +321,16 @@ impl State for FloatSum {
     }
 }
 
-/// The sum, and the sum of squared distances from the mean by the Youngs-Cramer method, which
-/// PostgreSQL also uses and which decides the last digits.
-#[derive(Default)]
-struct FloatMoments {
-    sum: f64,
-    squares: f64,
-}
-
-impl State for FloatMoments {
-    type Item<'a> = f64;
-
-    fn add(&mut self, item: f64, row: Row) -> Result<()> {
-        let count = row.count as f64;
-        self.sum = float::add(Type::Float8, self.sum, item)?;
-        if !self.sum.is_finite() {
-            self.squares = f64::NAN;
-        } else if row.count > 1 {
-            let distance = item * count - self.sum;
-            let squares = self.squares + distance * distance / (count * (count - 1.0));
-            self.squares = float::check(Type::Float8, squares, false, true)?;
-        }
-        Ok(())
-    }
-}
-
-impl FloatMoments {
-    fn spread<const SAMPLE: bool, const ROOT: bool>(&self, count: i64, _: Type) -> Result<Value> {
-        let freedom = count - i64::from(SAMPLE);
-        let variance = self.squares / freedom as f64;
-        Ok((freedom > 0).then(|| if ROOT { variance.sqrt() } else { variance }).into())
-    }
-}
-
-#[derive(Default)]
-struct ExactMoments {
-    sum: Numeric,
-    squares: Numeric,
-}
-
-impl State for ExactMoments {
-    type Item<'a> = ValueRef<'a>;
-
-    fn add(&mut self, item: ValueRef, _: Row) -> Result<()> {
-        let item =
-            item.as_numeric().cloned().or(item.as_int().map(Numeric::from)).unwrap_or_default();
-        self.sum = self.sum.add(&item)?;
-        self.squares = self.squares.add(&item.mul(&item)?)?;
-        Ok(())
-    }
-
-    fn heap_size(&self) -> usize {
-        self.sum.heap_size() + self.squares.heap_size()
-    }
-}
-
-impl ExactMoments {
-    fn spread<const SAMPLE: bool, const ROOT: bool>(&self, count: i64, _: Type) -> Result<Value> {
-        let freedom = count - i64::from(SAMPLE);
-        if freedom == 0 {
-            return Ok(Value::Null);
-        }
-        let count = Numeric::from(count);
-        let numerator = count.mul(&self.squares)?.sub(&self.sum.mul(&self.sum)?)?;
-        if numerator.is_zero() {
-            return Ok(Numeric::ZERO.into());
-        }
-        let variance = numerator.div(&count.mul(&freedom.into())?)?;
-        Ok(if ROOT { variance.sqrt_to(variance.scale())? } else { variance }.into())
-    }
-}
-
 #[derive(Default)]
 struct Extreme<const MAX: bool>(Value);
 
 impl<const MAX: bool> State for Extreme<MAX> {
     type Item<'a> = ValueRef<'a>;
+    const MERGE: Option<Merge<Self>> = Some(|best, later, ty| best.consider(later.0.as_ref(), ty));
 
     #[inline]
     fn add(&mut self, item: ValueRef, row: Row) -> Result<()> {
-        let ty = row.arguments[0].ty();
-        let order = if row.count == 1 {
-            Ordering::Equal
-        } else {
-            ty.require_order()?.compare(item, self.0.as_ref())
-        };
-        // Equal values can differ in form. PostgreSQL keeps the first string but the last number.
-        let replaces = if order.is_eq() { item.as_str().is_none() } else { order.is_gt() == MAX };
-        if replaces || row.count == 1 {
-            self.0 = item.to_value();
-        }
-        Ok(())
+        self.consider(item, row.arguments[0].ty())
     }
 
     fn heap_size(&self) -> usize {
@@ -357,6 +339,20 @@ impl<const MAX: bool> State for Extreme<MAX> {
 }
 
 impl<const MAX: bool> Extreme<MAX> {
+    #[inline]
+    fn consider(&mut self, item: ValueRef, ty: Type) -> Result<()> {
+        let replaces = self.0.is_null()
+            || match ty.require_order()?.compare(item, self.0.as_ref()) {
+                // Equal values can differ in form. PostgreSQL keeps the first string but the last number.
+                Ordering::Equal => item.as_str().is_none(),
+                order => order.is_gt() == MAX,
+            };
+        if replaces {
+            self.0 = item.to_value();
+        }
+        Ok(())
+    }
+
     fn value(&self, _: i64, _: Type) -> Result<Value> {
         Ok(self.0.clone())
     }

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::string::split;
-use crate::function::Call;
 use crate::function::registry::Registry;
+use crate::function::{Call, SetCall, Values};
 use crate::key::{self, SortOrder};
 use crate::scalar::array::{Array, Dimension};
 use crate::scalar::text;
@@ -70,18 +70,17 @@ pub fn register(r: &mut Registry) {
         r.scalar(&format!("array_to_string(anyarray, text{null}) text"), join).stable().lenient();
         r.scalar(&format!("string_to_array(text, text{null}) _text"), split_string).lenient();
     }
-    r.set("unnest(anyarray) anyelement", |ty, arguments, _| {
-        Ok(Box::new(Array::of(ty, arguments[0].as_ref()).elements.into_iter().map(Ok)))
-    });
-    r.set("generate_subscripts(anyarray, int4) int4", |_, arguments, _| {
-        let found = dimension(
-            &Array::dimensions_of(arguments[0].as_ref()),
-            arguments[1].as_int().unwrap_or(0),
-        );
-        Ok(Box::new(
-            found.into_iter().flat_map(|d| d.lower..=d.upper()).map(|index| Ok(index.into())),
-        ))
-    });
+    r.set("unnest(anyarray) anyelement", |c| Ok(Box::new(c.array(0).elements.into_iter().map(Ok))));
+    r.set("generate_subscripts(anyarray, int4) int4", subscripts);
+    r.set("generate_subscripts(anyarray, int4, bool) int4", subscripts);
+}
+
+fn subscripts(c: &SetCall) -> Result<Values> {
+    let dimensions = Array::dimensions_of(c.arguments[0].as_ref());
+    let found = dimension(&dimensions, c.arguments[1].as_int().unwrap_or(0));
+    let all = found.into_iter().flat_map(|d| d.lower..=d.upper()).map(|index| Ok(index.into()));
+    let is_reversed = c.arguments.get(2) == Some(&Value::Bool(true));
+    Ok(if is_reversed { Box::new(all.rev()) } else { Box::new(all) })
 }
 
 fn array(c: &Call, argument: usize, row: usize) -> Array {

@@ -6,6 +6,7 @@ use crate::column::Input;
 use crate::function::registry::Registry;
 use crate::function::{Call, Comparison, Volatility};
 use crate::scalar::float;
+use crate::scalar::record::Record;
 use crate::ty::Layout;
 use crate::{Column, Numeric, Result, Type, ValueRef};
 
@@ -19,17 +20,28 @@ const OPERATORS: [(&str, Comparison); 6] = [
 ];
 
 pub fn register(r: &mut Registry) {
-    // A varchar is compared as text.
-    let is_listed =
-        |ty: &Type| !matches!(ty, Type::Unknown | Type::Varchar | Type::Json | Type::Array(_));
+    // The others have fewer operators, none, or those of a type that they are cast to.
+    let is_listed = |ty: &Type| {
+        use Type::*;
+        let is_special =
+            matches!(ty, Unknown | Varchar | Cidr | PgNodeTree | Xid | Aclitem | Array(_));
+        !is_special && ty.is_ordered() && ty.referent().is_none()
+    };
     let types = || Type::all().filter(is_listed);
     let pairs = types().flat_map(|left| {
         types()
             .filter(move |&right| left.shares_keys(right))
-            .map(move |right| (left.name(), right.name()))
+            .map(move |right| (left.name(), right.name(), &OPERATORS[..]))
     });
-    for (left, right) in pairs.chain([("anyarray", "anyarray")]) {
-        for (names, comparison) in OPERATORS {
+    let others = [
+        ("anyarray", "anyarray", &OPERATORS[..]),
+        ("anyenum", "anyenum", &OPERATORS),
+        ("xid", "xid", &OPERATORS[..2]),
+        ("xid", "int4", &OPERATORS[..2]),
+        ("aclitem", "aclitem", &OPERATORS[..1]),
+    ];
+    for (left, right, operators) in pairs.chain(others) {
+        for &(names, comparison) in operators {
             let overload = r.scalar(&format!("{names}({left}, {right}) bool"), compare);
             overload.comparison = Some(comparison);
             overload.volatility = Volatility::Immutable;
@@ -40,9 +52,13 @@ pub fn register(r: &mut Registry) {
     r.scalar("least(anycompatible...) anycompatible", |c| extreme(c, Ordering::Less)).lenient();
 }
 
+fn comparison(c: &Call) -> Comparison {
+    c.overload.comparison.expect("declared as a comparison")
+}
+
 fn compare(c: &Call) -> Result<Column> {
     fn by<'a, T: Input<'a>>(c: &Call<'a>, order: impl Fn(T, T) -> Ordering) -> Result<Column> {
-        let comparison = c.overload.comparison.expect("declared as a comparison");
+        let comparison = comparison(c);
         c.map2(|a, b| Ok(comparison.holds(order(a, b))))
     }
     let ty = c.ty(0);
@@ -50,6 +66,9 @@ fn compare(c: &Call) -> Result<Column> {
         Layout::Int => by(c, |a: i64, b| a.cmp(&b)),
         Layout::Float => by(c, float::compare),
         Layout::Numeric => by(c, Numeric::cmp),
+        _ if ty == Type::Record => {
+            c.map2(|a, b| Ok(comparison(c).holds(Record::of(a).compare(&Record::of(b))?)))
+        }
         _ if !ty.is_ordered() => c.each(|_| ty.require_order().map(|_| false)),
         _ => by(c, |a: ValueRef, b| ty.compare(a, b)),
     }

@@ -107,8 +107,7 @@ fn timestamps(r: &mut Registry) {
             c.map2(|end, start| Interval::age(local(c, end)?, local(c, start)?))
         });
         r.scalar(&format!("age({ty}) interval"), |c| {
-            let now = c.context.time_zone.to_local(c.context.transaction_time);
-            c.map1(|start| Interval::age(now - now.rem_euclid(DAY), local(c, start)?))
+            c.map1(|start| Interval::age(c.context.today(), local(c, start)?))
         })
         .stable();
         r.scalar(&format!("date_bin(interval, {ty}, {ty}) {ty}"), |c| c.map3(bin));

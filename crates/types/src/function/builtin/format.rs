@@ -1,6 +1,8 @@
 //! Functions that write values of any type into text, and those that quote it.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use super::string::pad;
 use crate::function::Call;
@@ -8,20 +10,19 @@ use crate::function::registry::Registry;
 use crate::scalar::text::{self, check_size, split_while};
 use crate::{Column, Error, Result};
 
-/// The keywords of PostgreSQL's grammar that cannot be used as every kind of name.
-const KEYWORDS: &str = "all analyse analyze and any array as asc asymmetric authorization between \
-    bigint binary bit boolean both case cast char character check coalesce collate collation column \
-    concurrently constraint create cross current_catalog current_date current_role current_schema \
-    current_time current_timestamp current_user dec decimal default deferrable desc distinct do \
-    else end except exists extract false fetch float for foreign freeze from full grant greatest \
-    group grouping having ilike in initially inner inout int integer intersect interval into is \
-    isnull join lateral leading least left like limit localtime localtimestamp national natural \
-    nchar none normalize not notnull null nullif numeric offset on only or order out outer overlaps \
-    overlay placing position precision primary real references returning right row select \
-    session_user setof similar smallint some substring symmetric table tablesample then time \
-    timestamp to trailing treat trim true union unique user using values varchar variadic verbose \
-    when where window with xmlattributes xmlconcat xmlelement xmlexists xmlforest xmlnamespaces \
-    xmlparse xmlpi xmlroot xmlserialize xmltable";
+/// Each keyword of PostgreSQL's grammar, its class, and whether it can name a column without `AS`.
+/// The file has the class after a colon unless it is `U`, for unreserved, and `!` if it cannot.
+pub fn keywords() -> impl Iterator<Item = (&'static str, &'static str, bool)> {
+    include_str!("keywords.txt").split_whitespace().map(|entry| {
+        let (word, class) = entry.split_once(':').unwrap_or((entry, "U"));
+        (word, class.trim_end_matches('!'), !class.ends_with('!'))
+    })
+}
+
+/// The keywords that cannot be used as every kind of name.
+static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    keywords().filter(|&(_, class, _)| class != "U").map(|(word, ..)| word).collect()
+});
 
 pub fn register(r: &mut Registry) {
     r.scalar("concat(any...) text", |c| c.each(|row| join(c, row, 0, ""))).stable().lenient();
@@ -68,7 +69,7 @@ fn join(c: &Call, row: usize, skip: usize, separator: &str) -> Result<String> {
 pub fn quote_identifier(name: &str) -> Cow<'_, str> {
     let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
         && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
-        && !KEYWORDS.split(' ').any(|keyword| keyword == name);
+        && !RESERVED.contains(name);
     if is_plain { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")).into() }
 }
 

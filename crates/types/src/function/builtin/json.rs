@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use crate::function::registry::Registry;
-use crate::function::{Call, Values};
+use crate::function::{Call, SetCall, Values, listed};
 use crate::scalar::array::Array;
 use crate::scalar::json::{self, Node};
-use crate::{Column, Context, Result, Type, Value, ValueRef};
+use crate::{Column, Result, Type, Value, ValueRef};
 
 pub fn register(r: &mut Registry) {
     for ty in ["json", "jsonb"] {
@@ -32,7 +32,7 @@ pub fn register(r: &mut Registry) {
                 c.map2(|document, path| follow(c, document, &Array::of(c.ty(1), path).elements))
             });
             r.scalar(&format!("{ty}_extract_path{suffix}({ty}, text...) {result}"), extract_path);
-            r.set(&format!("{ty}_array_elements{suffix}({ty}) {result}"), elements);
+            r.set(&format!("{ty}_array_elements{suffix}({ty}) (value {result})"), elements);
         }
         r.set(&format!("{ty}_object_keys({ty}) text"), keys);
         r.scalar(&format!("{ty}_typeof({ty}) text"), |c| {
@@ -54,7 +54,10 @@ pub fn register(r: &mut Registry) {
                 .lenient();
         }
     }
-    r.scalar("array_to_json(anyarray) json", convert).stable();
+    for (name, ty) in [("array_to_json", "anyarray"), ("row_to_json", "record")] {
+        r.scalar(&format!("{name}({ty}) json"), convert).stable();
+        r.scalar(&format!("{name}({ty}, bool) json"), convert_in_lines).stable();
+    }
 }
 
 /// Where an index, which counts from the end if it is negative, falls in an array.
@@ -73,7 +76,7 @@ pub fn member<'a>(node: &Node<'a>, key: &str) -> Option<&'a str> {
 }
 
 /// A part of a document as the result's type. As text, a string loses its quotes and null is NULL.
-fn found(ty: Type, part: Option<&str>) -> Result<Option<Cow<'_, str>>> {
+pub fn found(ty: Type, part: Option<&str>) -> Result<Option<Cow<'_, str>>> {
     Ok(match part.map(str::trim_ascii) {
         Some("null") if ty == Type::Text => None,
         Some(part) if ty == Type::Text && part.starts_with('"') => match Node::open(part)? {
@@ -105,33 +108,40 @@ fn extract_path(c: &Call) -> Result<Column> {
     })
 }
 
-fn elements(ty: Type, arguments: &[Value], _: &Context) -> Result<Values> {
-    match Node::open(arguments[0].as_str().unwrap_or_default())? {
+fn elements(c: &SetCall) -> Result<Values> {
+    match Node::open(c.text(0))? {
         Node::Array(items) => {
-            let values = items.into_iter().map(|item| Ok(found(ty, Some(item))?.as_deref().into()));
-            Ok(Box::new(values.collect::<Vec<_>>().into_iter()))
+            listed(items.into_iter().map(|item| Ok(found(c.result, Some(item))?.as_deref().into())))
         }
         other => Err(other.refuse("extract elements from")),
     }
 }
 
-fn keys(_: Type, arguments: &[Value], _: &Context) -> Result<Values> {
-    match Node::open(arguments[0].as_str().unwrap_or_default())? {
-        Node::Object(members) => Ok(Box::new(
-            members.into_iter().map(|(key, _)| Ok(key.into())).collect::<Vec<_>>().into_iter(),
-        )),
+fn keys(c: &SetCall) -> Result<Values> {
+    match Node::open(c.text(0))? {
+        Node::Object(members) => listed(members.into_iter().map(|(key, _)| Ok(key.into()))),
         other => Err(other.refuse("list the keys of")),
     }
 }
 
+/// Converts an array or a record, and if asked starts a line for each of its outermost parts.
+fn convert_in_lines(c: &Call) -> Result<Column> {
+    c.map2(|value: ValueRef, in_lines: bool| {
+        let document = json::from_value(c.ty(0), value, c.context);
+        Ok(match Node::open(&document)? {
+            Node::Array(items) if in_lines => format!("[{}]", items.join(",\n ")),
+            _ if in_lines => format!("{{{}}}", json::members(value, c.context).join(",\n ")),
+            _ => document,
+        })
+    })
+}
+
 fn written(c: &Call, column: &Column, row: usize) -> String {
-    json::from_value(column.ty(), column.get(row), &c.context.time_zone)
+    json::from_value(column.ty(), column.get(row), c.context)
 }
 
 fn convert(c: &Call) -> Result<Column> {
-    c.map1(|value: ValueRef| {
-        json::parse(c.result, &json::from_value(c.ty(0), value, &c.context.time_zone))
-    })
+    c.map1(|value: ValueRef| json::parse(c.result, &json::from_value(c.ty(0), value, c.context)))
 }
 
 fn build_array(c: &Call) -> Result<Column> {
@@ -149,7 +159,7 @@ fn build_object(c: &Call) -> Result<Column> {
             bail!(INVALID_PARAMETER_VALUE, "argument list must have even number of elements");
         };
         let member = |[key, value]: &[Column; 2]| {
-            let key = json::key_from_value(key.ty(), key.get(row), &c.context.time_zone)?;
+            let key = json::key_from_value(key.ty(), key.get(row), c.context)?;
             Ok(format!("{} : {}", json::quote(&key), written(c, value, row)))
         };
         json::parse(

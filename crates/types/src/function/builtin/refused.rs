@@ -24,8 +24,6 @@ pub fn register(r: &mut Registry) {
         "regexp_replace(text, text, text, int4, int4) text",
         "regexp_replace(text, text, text, int4, int4, text) text",
         "array_position(anycompatiblearray, anycompatible, int4) int4",
-        "array_to_json(anyarray, bool) json",
-        "generate_subscripts(anyarray, int4, bool) int4",
     ] {
         r.refuse(signature);
     }

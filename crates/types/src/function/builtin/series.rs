@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 use std::iter::successors;
 
-use crate::function::Values;
 use crate::function::registry::Registry;
-use crate::{Context, Numeric, Result, Type, Value};
+use crate::function::{SetCall, Values};
+use crate::{Numeric, Result, Type, Value};
 
 pub fn register(r: &mut Registry) {
     for ty in ["int4", "int8", "numeric"] {
@@ -17,7 +17,7 @@ pub fn register(r: &mut Registry) {
     }
 }
 
-fn series(ty: Type, arguments: &[Value], context: &Context) -> Result<Values> {
+fn series(&SetCall { result: ty, arguments, context, .. }: &SetCall) -> Result<Values> {
     if arguments.iter().filter_map(Value::as_numeric).any(|number| !number.is_finite()) {
         bail!(INVALID_PARAMETER_VALUE, "a series cannot be bounded or stepped by NaN or infinity");
     }

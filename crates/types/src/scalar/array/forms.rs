@@ -3,8 +3,8 @@
 use std::iter::repeat_n;
 
 use super::{Array, Dimension, check_count, check_depth, volume};
-use crate::scalar::text::{is_space, written};
-use crate::{Context, Error, Result, TimeZone, Type, Value};
+use crate::scalar::text::is_space;
+use crate::{Context, Error, Result, Type, Value};
 
 struct Parser<'a> {
     input: &'a str,
@@ -140,7 +140,7 @@ impl Array {
         Ok(Array { dimensions: if declared.is_empty() { found } else { declared }, elements })
     }
 
-    pub fn write_text(&self, element: Type, zone: &TimeZone, out: &mut Vec<u8>) {
+    pub fn write_text(&self, element: Type, context: &Context, out: &mut Vec<u8>) {
         if self.elements.is_empty() {
             return out.extend_from_slice(b"{}");
         }
@@ -149,7 +149,7 @@ impl Array {
         }
         for (opening, value, closing) in self.nested() {
             out.extend(repeat_n(b'{', opening));
-            let text = written(|out| element.write_in_zone(value.as_ref(), zone, out));
+            let text = element.to_text(value.as_ref(), context);
             let is_special = |c| is_space(c) || "{},\"\\".contains(c);
             if value.is_null() {
                 out.extend_from_slice(b"NULL");
@@ -168,7 +168,7 @@ impl Array {
         out.pop();
     }
 
-    pub fn parse_binary(element: Type, mut bytes: &[u8]) -> Result<Array> {
+    pub fn parse_binary(element: Type, mut bytes: &[u8], context: &Context) -> Result<Array> {
         let invalid = || Error::invalid_binary(format_args!("{element}[]"));
         let word = |bytes: &mut &[u8]| {
             let (word, rest) = bytes.split_first_chunk().ok_or_else(invalid)?;
@@ -194,13 +194,14 @@ impl Array {
         for _ in 0..volume(&array.dimensions) {
             array.elements.push(match word(&mut bytes)? {
                 -1 => Value::Null,
-                len => element.parse_binary(bytes.split_off(..count(len)?).ok_or_else(invalid)?)?,
+                len => element
+                    .parse_binary(bytes.split_off(..count(len)?).ok_or_else(invalid)?, context)?,
             });
         }
         if bytes.is_empty() { Ok(array) } else { Err(invalid()) }
     }
 
-    pub fn write_binary(&self, element: Type, out: &mut Vec<u8>) {
+    pub fn write_binary(&self, element: Type, context: &Context, out: &mut Vec<u8>) {
         let has_nulls = self.elements.iter().any(Value::is_null);
         let header = [self.dimensions.len() as i32, has_nulls.into(), element.oid() as i32];
         let bounds = self
@@ -208,14 +209,6 @@ impl Array {
             .iter()
             .flat_map(|dimension| [dimension.len as i32, dimension.lower as i32]);
         out.extend(header.into_iter().chain(bounds).flat_map(i32::to_be_bytes));
-        for value in &self.elements {
-            out.extend((-1i32).to_be_bytes());
-            let start = out.len();
-            if !value.is_null() {
-                element.write_binary(value.as_ref(), out);
-                let len = (out.len() - start) as i32;
-                out[start - 4..start].copy_from_slice(&len.to_be_bytes());
-            }
-        }
+        self.elements.iter().for_each(|value| element.write_sized(value.as_ref(), context, out));
     }
 }

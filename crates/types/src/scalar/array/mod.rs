@@ -41,7 +41,7 @@ pub fn check_count(elements: usize) -> Result<()> {
     Ok(())
 }
 
-fn check_depth(dimensions: usize) -> Result<()> {
+pub fn check_depth(dimensions: usize) -> Result<()> {
     if dimensions > MAX_DIMENSIONS {
         bail!(
             PROGRAM_LIMIT_EXCEEDED,

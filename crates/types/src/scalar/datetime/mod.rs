@@ -13,6 +13,7 @@ mod template;
 mod template_input;
 mod tokens;
 mod zone;
+mod zoned_time;
 
 use super::text::append;
 use crate::{Error, Result, Type};
@@ -22,6 +23,7 @@ pub use interval::{Interval, IntervalFields};
 pub use parse::parse;
 pub use template::Template;
 pub use zone::TimeZone;
+pub use zoned_time::ZonedTime;
 
 pub const SECOND: i64 = 1_000_000;
 pub const MINUTE: i64 = 60 * SECOND;

@@ -1,7 +1,9 @@
 //! Date, time and timestamp input, with `DateStyle` at its default of month before day.
 
 use super::tokens::{self, Parsed, Refusal, Token, digits, fraction_micros, split_fraction};
-use super::{DAY, Date, FIRST_DAY, HOUR, MINUTE, SECOND, TimeZone, UNIX_EPOCH, in_range, infinity};
+use super::{
+    DAY, Date, FIRST_DAY, HOUR, MINUTE, SECOND, TimeZone, UNIX_EPOCH, ZonedTime, in_range, infinity,
+};
 use crate::scalar::text::split_while;
 use crate::{Context, Result, Type};
 
@@ -14,15 +16,16 @@ pub fn parse(ty: Type, input: &str, context: &Context) -> Result<i64> {
 /// Gives `None` for a value outside the type's range.
 fn read(ty: Type, text: &str, context: &Context) -> Parsed<Option<i64>> {
     let tokens = tokens::tokenize(text)?;
+    let time_only = matches!(ty, Type::Time | Type::Timetz);
     match tokens[..] {
-        _ if ty == Type::Time => {}
+        _ if time_only => {}
         [Token::Word("infinity")] => return Ok(Some(infinity(ty, false))),
         [Token::Signed(true, "infinity")] => return Ok(Some(infinity(ty, true))),
         [Token::Word("epoch")] if ty == Type::Date => return Ok(Some(UNIX_EPOCH / DAY)),
         [Token::Word("epoch")] => return Ok(Some(UNIX_EPOCH)),
         _ => {}
     }
-    let mut fields = Fields { time_only: ty == Type::Time, ..Fields::default() };
+    let mut fields = Fields { time_only, ..Fields::default() };
     let mut previous = None;
     for token in tokens {
         fields.take(token, previous, context)?;
@@ -32,12 +35,19 @@ fn read(ty: Type, text: &str, context: &Context) -> Parsed<Option<i64>> {
         return Err(Refusal::Syntax);
     }
     let time = fields.time_of_day()?;
-    if ty == Type::Time {
+    if time_only {
         fields.clock.ok_or(Refusal::Syntax)?;
-        if fields.has_date_part() {
-            fields.date()?;
-        }
-        return Ok(Some(time));
+        let midnight = if fields.has_date_part() { fields.date()?.at(0) } else { None };
+        let zoned = match (&fields.zone, midnight) {
+            _ if ty == Type::Time => return Ok(Some(time)),
+            (Some(Zone::Offset(offset)), _) => ZonedTime { time, offset: *offset },
+            (Some(Zone::Named(zone)), None) if !zone.is_fixed() => return Err(Refusal::Syntax),
+            (Some(Zone::Named(zone)), _) => ZonedTime::on_day(midnight.unwrap_or(0), time, zone),
+            (None, _) => {
+                ZonedTime::on_day(midnight.unwrap_or(context.today()), time, &context.time_zone)
+            }
+        };
+        return zoned.value().map(Some).map_err(Refusal::Other);
     }
     let date = fields.date()?;
     let value = match (ty, fields.zone) {

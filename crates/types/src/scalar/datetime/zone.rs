@@ -79,6 +79,10 @@ impl TimeZone {
         Some(TimeZone { name: name.into(), rules })
     }
 
+    pub(crate) fn is_fixed(&self) -> bool {
+        self.rules.following(Timestamp::MIN).next().is_none()
+    }
+
     pub(crate) fn offset_at(&self, utc: i64) -> i64 {
         i64::from(self.rules.to_offset(instant(utc)).seconds()) * SECOND
     }

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use crate::key::{self, SortOrder};
 use crate::scalar::text::check_size;
 use crate::{Error, Numeric, Result, Type, ValueRef};
-pub use convert::{from_value, key_from_value};
+pub use convert::{from_value, key_from_value, members};
 
 /// The deepest nesting of a `jsonb`, which the functions here follow by recursion.
 const MAX_DEPTH: usize = 100;

@@ -5,9 +5,9 @@ mod matcher;
 mod translate;
 
 use crate::function::registry::Registry;
-use crate::function::{Call, Values};
-use crate::scalar::array::{Array, MAX_ELEMENTS, check_count};
-use crate::{Column, Result, Type, Value};
+use crate::function::{Call, listed};
+use crate::scalar::array::Array;
+use crate::{Column, Result, Type};
 use matcher::Regex;
 use translate::from_similar;
 
@@ -48,31 +48,18 @@ pub fn register(r: &mut Registry) {
         r.scalar(&format!("regexp_split_to_array(text, text{flags}) _text"), |c| {
             each_row(c, 2, |text, regex, _| Array::collect(Type::Text, regex.once()?.split(text)))
         });
-        r.set(&format!("regexp_matches(text, text{flags}) _text"), |_, arguments, _| {
-            set(arguments, |text, regex| {
-                regex
-                    .wanted(text)
-                    .take(MAX_ELEMENTS + 1)
-                    .map(|span| Ok(regex.group_array(text, span)?.into()))
-                    .collect()
-            })
+        r.set(&format!("regexp_matches(text, text{flags}) _text"), |c| {
+            let (text, regex) = (c.text(0), Regex::new(c.text(1), c.text(2))?);
+            listed(regex.wanted(text).map(|span| Ok(regex.group_array(text, span)?.into())))
         });
-        r.set(&format!("regexp_split_to_table(text, text{flags}) text"), |_, arguments, _| {
-            set(arguments, |text, regex| {
-                Ok(regex.once()?.split(text).take(MAX_ELEMENTS + 1).map(Value::from).collect())
-            })
+        r.set(&format!("regexp_split_to_table(text, text{flags}) text"), |c| {
+            let regex = Regex::new(c.text(1), c.text(2))?;
+            listed(regex.once()?.split(c.text(0)).map(|part| Ok(part.into())))
         });
         r.scalar(&format!("regexp_replace(text, text, text{flags}) text"), |c| {
             each_row(c, 3, |text, regex, row| regex.replace(text, string(c, 2, row)))
         });
     }
-}
-
-fn set(arguments: &[Value], compute: fn(&str, &Regex) -> Result<Vec<Value>>) -> Result<Values> {
-    let string = |at: usize| arguments.get(at).and_then(Value::as_str).unwrap_or("");
-    let values = compute(string(0), &Regex::new(string(1), string(2))?)?;
-    check_count(values.len())?;
-    Ok(Box::new(values.into_iter().map(Ok)))
 }
 
 fn string<'a>(c: &Call<'a>, argument: usize, row: usize) -> &'a str {
