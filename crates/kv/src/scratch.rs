@@ -82,6 +82,12 @@ impl ScratchReader {
         Ok(len)
     }
 
+    /// The whole stream in one fetch, wherever the reader stands. It is for short ones.
+    pub async fn contents(&self) -> Result<Vec<u8>> {
+        let pages = self.owned.pager.fetch(&self.pages, Keep::Briefly).await?;
+        Ok(pages.iter().flat_map(|page| page.iter().copied()).take(self.length).collect())
+    }
+
     pub fn rewind(&mut self) {
         (self.position, self.ready, self.ahead) = (0, VecDeque::new(), None);
     }

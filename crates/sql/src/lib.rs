@@ -27,6 +27,7 @@
 
 mod bind;
 mod catalog;
+mod change;
 mod copy;
 mod engine;
 mod error;

@@ -11,9 +11,10 @@ use deadpan_types::{Context, Result, TimeZone, Type, Value, bail, key::SortOrder
 use super::{Binder, query::values_width, scope::Scope};
 use crate::{
     catalog::{ColumnDefault, StoredExpr, Table, TableColumn},
+    change::{Assignment, Change, ChangeKind, NewRow, OnConflict},
     error::IntoSql,
     expr::{ColumnId, ColumnSet, Expr, Op, resolved},
-    logical::{Assignment, Change, ChangeKind, Field, NewRow, OnConflict, Query, Rel, TableRef},
+    logical::{Field, Query, Rel, TableRef},
 };
 
 /// A change, with the description of what it returns.

@@ -8,9 +8,10 @@ use deadpan_types::{Result, bail};
 use super::{Binder, scope::Scope};
 use crate::{
     catalog::Table,
+    change::NewRow,
     copy::{Format, Way},
     expr::{Expr, resolved},
-    logical::{Field, NewRow, Query, Rel},
+    logical::{Field, Query, Rel},
 };
 
 pub struct CopyFrom {

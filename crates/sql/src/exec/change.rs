@@ -7,8 +7,8 @@ use futures_lite::StreamExt;
 use super::{Demand, Env, spool::Spool, upsert::Upsert, write};
 use crate::{
     catalog::ColumnDefault,
+    change::{Change, ChangeKind},
     error::IntoSql,
-    logical::{Change, ChangeKind},
     plan::Plan,
 };
 

@@ -6,8 +6,8 @@ use deadpan_types::{Batch, Column, Result, Type, Value, bail};
 use super::{Env, key_table::KeyTable, write};
 use crate::{
     catalog::{Index, IndexKind, Table},
+    change::OnConflict,
     error::IntoSql,
-    logical::OnConflict,
     memory::Reservation,
 };
 

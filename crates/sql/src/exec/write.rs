@@ -8,8 +8,8 @@ use deadpan_types::{Batch, Column, Context, Error, Result, ValueRef, error, key}
 use super::Env;
 use crate::{
     catalog::{Index, Pairs, Table},
+    change::NewRow,
     error::IntoSql,
-    logical::NewRow,
 };
 
 pub fn row_key(keys: &Column, row: usize) -> &[u8] {

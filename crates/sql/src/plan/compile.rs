@@ -11,9 +11,10 @@ use super::{Plan, explain::explain, planner::Planner};
 use crate::{
     bind::{Binder, CopyFrom, Found, result_format},
     catalog::Catalog,
+    change::Change,
     copy::Format,
     error::IntoSql,
-    logical::{Change, ChangeKind, Field, Query},
+    logical::{Field, Query},
     stack,
 };
 
@@ -50,9 +51,7 @@ impl<S> Action<S> {
     fn map<T>(self, convert: impl FnOnce(S) -> T) -> Action<T> {
         match self {
             Action::Query(query) => Action::Query(convert(query)),
-            Action::Change(Change { table, source, kind, returning }) => {
-                Action::Change(Change { table, source: convert(source), kind, returning })
-            }
+            Action::Change(change) => Action::Change(change.map(convert)),
             Action::CopyTo { source, format } => {
                 Action::CopyTo { source: Box::new(source.map(convert)), format }
             }
@@ -68,11 +67,7 @@ impl Compiled {
     pub fn command(&self) -> (&'static str, bool) {
         match &self.action {
             Action::Query(_) => ("SELECT", true),
-            Action::Change(change) => match change.kind {
-                ChangeKind::Insert { .. } => ("INSERT", true),
-                ChangeKind::Update(_) => ("UPDATE", true),
-                ChangeKind::Delete => ("DELETE", true),
-            },
+            Action::Change(change) => (change.command(), true),
             Action::CopyFrom(_) | Action::CopyTo { .. } => ("COPY", true),
             Action::Explained(_) => ("EXPLAIN", false),
             Action::Define(definition) => match definition {
