@@ -46,7 +46,9 @@ pub use deadpan_types as types;
 pub use engine::{Engine, Environment, Sleep};
 pub use error::{Notice, Severity, storage_error};
 pub use logical::Field;
-pub use session::{Canceller, Portal, Prepared, Script, Session, Status, Step, Tag};
+pub use session::{
+    Canceller, Format, Formats, Named, Portal, Prepared, Script, Session, Status, Step, Tag,
+};
 
 /// The database's name.
 pub const DATABASE: &str = "deadpan";

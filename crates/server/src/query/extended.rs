@@ -1,9 +1,10 @@
 //! The extended query protocol: Parse, Bind, Describe, Execute and Close.
 
+use deadpan_sql::{Format, Formats};
 use deadpan_types::{Context, Error, Result, Type, Value, bail, check_text, error};
 
-use super::{Bound, Connection, request, results};
-use crate::wire::{Failure, Format, Formats, Reader, Signal};
+use super::{Connection, request, results};
+use crate::wire::{Failure, Reader, Signal};
 
 /// What a Describe or a Close is about.
 enum Subject<'a> {
@@ -30,16 +31,16 @@ impl Connection<'_> {
             .map(|_| declared_type(reader.u32()?))
             .collect::<Result<Vec<_>>>()?;
         reader.end()?;
-        self.statements.make_room(name)?;
+        self.session.statements.make_room(name)?;
         let prepared = self.session.prepare(sql, &types).await?;
-        self.statements.insert(name, prepared);
+        self.session.statements.insert(name, prepared);
         self.wire.output.signal(Signal::ParseComplete);
         Ok(())
     }
 
     pub(super) async fn bind(&mut self, mut reader: Reader<'_>) -> Result<(), Failure> {
         let (portal_name, statement_name) = (reader.text()?, reader.text()?);
-        let prepared = self.statements.get(statement_name)?;
+        let prepared = self.session.statements.get(statement_name)?.clone();
         let arguments = read_arguments(&mut reader, prepared.parameters(), self.session.context())?;
         let formats = match prepared.columns() {
             Some(fields) => reader.formats(fields.len(), "columns")?,
@@ -48,9 +49,10 @@ impl Connection<'_> {
             }
         };
         reader.end()?;
-        self.portals.make_room(portal_name)?;
-        let portal = self.session.bind(prepared, arguments).await?;
-        self.portals.insert(portal_name, Bound { portal, formats });
+        self.session.portals.make_room(portal_name)?;
+        let mut portal = self.session.bind(&prepared, arguments).await?;
+        portal.formats = formats;
+        self.session.portals.insert(portal_name, portal);
         self.wire.output.signal(Signal::BindComplete);
         Ok(())
     }
@@ -58,13 +60,13 @@ impl Connection<'_> {
     pub(super) fn describe(&mut self, reader: Reader<'_>) -> Result<(), Failure> {
         let (fields, formats) = match Subject::read(reader)? {
             Subject::Statement(name) => {
-                let prepared = self.statements.get(name)?;
+                let prepared = self.session.statements.get(name)?;
                 self.wire.output.parameter_description(prepared.parameters());
                 (prepared.columns(), &Formats::TEXT)
             }
             Subject::Portal(name) => {
-                let bound = self.portals.get(name)?;
-                (bound.portal.columns(), &bound.formats)
+                let portal = &*self.session.portals.get(name)?;
+                (portal.columns(), &portal.formats)
             }
         };
         match fields {
@@ -77,21 +79,23 @@ impl Connection<'_> {
     pub(super) async fn execute(&mut self, mut reader: Reader<'_>) -> Result<(), Failure> {
         let (name, limit) = (reader.text()?, reader.i32()?);
         reader.end()?;
-        let bound = self.portals.get(name)?;
+        let mut portal = self.session.portals.take(name)?;
         // Drivers send a limit with writes too, where it means nothing.
-        let is_limited = limit > 0 && bound.portal.columns().is_some();
+        let is_limited = limit > 0 && portal.columns().is_some();
         let limit = if is_limited { limit as usize } else { usize::MAX };
         if limit == usize::MAX && self.wire.peek() == Some(request::SYNC) {
-            self.session.sync_follows(&mut bound.portal);
+            self.session.sync_follows(&mut portal);
         }
-        results::send(self.wire, &mut self.session, bound, limit).await
+        let sent = results::send(self.wire, &mut self.session, &mut portal, limit).await;
+        self.session.portals.insert(name, portal);
+        sent
     }
 
     pub(super) fn close(&mut self, reader: Reader<'_>) -> Result<(), Failure> {
         match Subject::read(reader)? {
-            Subject::Statement(name) => self.statements.remove(name),
-            Subject::Portal(name) => self.portals.remove(name),
-        }
+            Subject::Statement(name) => self.session.statements.remove(name).map(drop),
+            Subject::Portal(name) => self.session.portals.remove(name).map(drop),
+        };
         self.wire.output.signal(Signal::CloseComplete);
         Ok(())
     }

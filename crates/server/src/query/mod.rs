@@ -1,15 +1,14 @@
 //! Answers the requests of a client that has logged in.
 
 mod extended;
-mod named;
+
 mod results;
 
-use deadpan_sql::{Portal, Prepared, Session, Status};
-use deadpan_types::{Error, SqlState, error};
+use deadpan_sql::{Formats, Session};
+use deadpan_types::{Error, error};
 use tokio::time::timeout;
 
-use crate::wire::{Failure, Formats, MAX_MESSAGE, Message, Reader, Signal, Wire};
-use named::Named;
+use crate::wire::{Failure, MAX_MESSAGE, Message, Reader, Signal, Wire};
 
 /// The kinds of message that a client sends.
 mod request {
@@ -28,35 +27,14 @@ mod request {
     pub const TERMINATE: u8 = b'X';
 }
 
-/// A portal, with the formats that the client wants its columns in.
-struct Bound {
-    portal: Portal,
-    formats: Formats,
-}
-
 pub struct Connection<'a> {
     wire: &'a mut Wire,
     session: Session,
-    statements: Named<Prepared>,
-    portals: Named<Bound>,
 }
 
 impl<'a> Connection<'a> {
     pub fn new(wire: &'a mut Wire, session: Session) -> Connection<'a> {
-        Connection {
-            wire,
-            session,
-            statements: Named::new(
-                "prepared statement",
-                SqlState::INVALID_SQL_STATEMENT_NAME,
-                SqlState::DUPLICATE_PREPARED_STATEMENT,
-            ),
-            portals: Named::new(
-                "portal",
-                SqlState::INVALID_CURSOR_NAME,
-                SqlState::DUPLICATE_CURSOR,
-            ),
-        }
+        Connection { wire, session }
     }
 
     /// Returns when the client says goodbye. Never gives `Failure::Error`.
@@ -126,18 +104,17 @@ impl<'a> Connection<'a> {
     async fn simple_query(&mut self, mut reader: Reader<'_>) -> Result<(), Failure> {
         let sql = reader.text()?;
         reader.end()?;
-        self.statements.remove("");
-        self.portals.remove("");
+        self.session.statements.remove("");
+        self.session.portals.remove("");
         let mut script = self.session.script(sql).await?;
         if script.is_empty() {
             self.wire.output.signal(Signal::EmptyQuery);
         }
-        while let Some(portal) = self.session.next_statement(&mut script).await? {
-            let mut bound = Bound { portal, formats: Formats::TEXT };
-            if let Some(fields) = bound.portal.columns() {
-                self.wire.output.row_description(fields, &bound.formats);
+        while let Some(mut portal) = self.session.next_statement(&mut script).await? {
+            if let Some(fields) = portal.columns() {
+                self.wire.output.row_description(fields, &Formats::TEXT);
             }
-            results::send(self.wire, &mut self.session, &mut bound, usize::MAX).await?;
+            results::send(self.wire, &mut self.session, &mut portal, usize::MAX).await?;
         }
         Ok(())
     }
@@ -153,11 +130,7 @@ impl<'a> Connection<'a> {
         for (name, value) in self.session.take_parameter_changes() {
             self.wire.output.parameter_status(name, &value);
         }
-        let status = self.session.status();
-        if status == Status::Idle {
-            self.portals.clear();
-        }
-        self.wire.output.ready(status);
+        self.wire.output.ready(self.session.status());
         Ok(self.wire.flush().await?)
     }
 }

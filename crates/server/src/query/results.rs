@@ -3,7 +3,7 @@
 use deadpan_sql::{Portal, Session, Step};
 use deadpan_types::error;
 
-use super::{Bound, request};
+use super::request;
 use crate::wire::{Failure, MAX_MESSAGE, Message, Reader, Signal, Wire};
 
 /// Clients often send one line per message; the session gets them in pieces of about this size.
@@ -13,10 +13,9 @@ const COPY_PIECE: usize = 64 << 10;
 pub async fn send(
     wire: &mut Wire,
     session: &mut Session,
-    bound: &mut Bound,
+    portal: &mut Portal,
     limit: usize,
 ) -> Result<(), Failure> {
-    let Bound { portal, formats } = bound;
     let mut sent = 0;
     let mut copying_out = false;
     while sent < limit {
@@ -27,7 +26,12 @@ pub async fn send(
             Step::Rows(batch) => {
                 for row in 0..batch.len() {
                     let fields = portal.columns().map_or(&[][..], |fields| fields);
-                    wire.output.data_row(fields, batch.row(row), formats, session.context())?;
+                    wire.output.data_row(
+                        fields,
+                        batch.row(row),
+                        &portal.formats,
+                        session.context(),
+                    )?;
                     if wire.should_flush() {
                         wire.flush().await?;
                     }

@@ -1,5 +1,6 @@
 //! Reads the fields of a client's message. Whatever is short, long or misspelt is an error.
 
+use deadpan_sql::{Format, Formats};
 use deadpan_types::{Result, bail, check_text, error};
 
 pub struct Reader<'a>(&'a [u8]);
@@ -82,27 +83,5 @@ impl<'a> Reader<'a> {
             bail!(PROTOCOL_VIOLATION, "invalid message format");
         }
         Ok(())
-    }
-}
-
-#[derive(Clone, Copy)]
-pub enum Format {
-    Text = 0,
-    Binary = 1,
-}
-
-pub enum Formats {
-    All(Format),
-    Each(Vec<Format>),
-}
-
-impl Formats {
-    pub const TEXT: Formats = Formats::All(Format::Text);
-
-    pub fn get(&self, index: usize) -> Format {
-        match self {
-            Formats::All(format) => *format,
-            Formats::Each(formats) => formats[index],
-        }
     }
 }

@@ -9,7 +9,7 @@ use bytes::{Buf, BytesMut};
 use deadpan_types::{Error, error};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
-pub use input::{Format, Formats, Reader};
+pub use input::Reader;
 pub use output::{Authentication, Output, Signal};
 
 /// The longest message before login, as in PostgreSQL.

@@ -6,8 +6,8 @@ use bytes::BufMut;
 use deadpan_sql::{Field, Notice, Severity, Status, Tag};
 use deadpan_types::{Context, Error, Result, Type, ValueRef, bail};
 
-use super::{Format, Formats};
 use crate::sessions::CancelKey;
+use deadpan_sql::{Format, Formats};
 
 /// The longest row that PostgreSQL's clients expect.
 const MAX_ROW: usize = 1 << 30;

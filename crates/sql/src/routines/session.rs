@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use deadpan_types::{
     Result,
-    Type::{Bool, Float8, Int4, Name, Text},
+    Type::{Bool, Float8, Int4, Name, Text, Void},
     Value, ValueRef, bail,
 };
 
@@ -23,7 +23,7 @@ pub const ROUTINES: &[Routine] = &[
     }),
     Routine::new("getdatabaseencoding", &[], Name, |_, _| Ok("UTF8".into())),
     Routine::new("pg_is_in_recovery", &[], Bool, |_, _| Ok(false.into())),
-    Routine::waiting("pg_sleep", &[Float8], Text, sleep),
+    Routine::waiting("pg_sleep", &[Float8], Void, sleep),
     Routine::new("set_config", &[Text, Text, Bool], Text, set_config).volatile().called_on_null(),
     Routine::new("version", &[], Text, |_, _| {
         Ok(format!("PostgreSQL {SERVER_VERSION}").as_str().into())

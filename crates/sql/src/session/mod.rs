@@ -1,18 +1,23 @@
 //! One client's connection: PostgreSQL's simple and extended protocols, without the wire.
 
 mod cancel;
+mod cursor;
+mod named;
 mod portal;
+mod prepared;
 mod run;
 mod state;
+mod tape;
 mod transaction;
 mod utility;
 
 use std::{sync::Arc, time::Duration};
 
 pub use cancel::Canceller;
-use deadpan_syntax::ast::Statement;
-use deadpan_types::{Context, Error, Result, Type, Value, bail};
-pub use portal::{Portal, Prepared, Script, Step, Tag};
+
+use deadpan_types::{Context, Error, Result, SqlState, Type, Value, bail};
+pub use named::Named;
+pub use portal::{Format, Formats, Portal, Prepared, Script, Step, Tag};
 pub use state::SessionState;
 pub use transaction::Status;
 use transaction::Transaction;
@@ -26,6 +31,10 @@ use crate::{
 
 /// Dropping a session rolls its transaction back.
 pub struct Session {
+    /// Those of the protocol and of PREPARE.
+    pub statements: Named<Prepared>,
+    /// Those of the protocol and of DECLARE.
+    pub portals: Named<Portal>,
     engine: Arc<Shared>,
     context: Context,
     settings: Arc<Settings>,
@@ -42,6 +51,16 @@ pub struct Session {
 impl Session {
     pub(crate) fn new(engine: Arc<Shared>, settings: Settings) -> Session {
         Session {
+            statements: Named::new(
+                "prepared statement",
+                SqlState::INVALID_SQL_STATEMENT_NAME,
+                SqlState::DUPLICATE_PREPARED_STATEMENT,
+            ),
+            portals: Named::new(
+                "cursor",
+                SqlState::INVALID_CURSOR_NAME,
+                SqlState::DUPLICATE_CURSOR,
+            ),
             context: Context::new(Arc::new(FunctionEnvironment(engine.environment.clone()))),
             engine,
             settings: Arc::new(settings),
@@ -74,7 +93,7 @@ impl Session {
         let Some(statement) = script.0.next() else { return Ok(None) };
         let portal = async {
             let (prepared, view) = self.plan(Some(statement.sql()?), None).await?;
-            let mut portal = Portal::new(prepared, Vec::new(), self.transaction_number);
+            let mut portal = self.new_portal(prepared, Arc::default());
             (portal.view, portal.sync_follows) = (view, script.is_empty());
             Ok(Some(portal))
         };
@@ -107,7 +126,7 @@ impl Session {
                     "{given} parameters given, but the statement requires {wanted}"
                 );
             }
-            Ok(Portal::new(prepared.clone(), arguments, self.transaction_number))
+            Ok(self.new_portal(prepared.clone(), arguments.into()))
         });
         self.checked(portal).await
     }
@@ -132,11 +151,13 @@ impl Session {
 
     /// Sync, or the end of a simple query: commits an implicit transaction, if one is open.
     pub async fn sync(&mut self) -> Result<()> {
-        if self.transaction.is_some() && self.status() == Status::Idle {
-            self.commit().await
-        } else {
-            Ok(())
+        if self.status() != Status::Idle {
+            return Ok(());
         }
+        let committed = if self.transaction.is_some() { self.commit().await } else { Ok(()) };
+        // Such as the one that ended the transaction, and so was on loan then.
+        self.portals.retain(|portal| portal.holds);
+        committed
     }
 
     /// Notices since the last call. They come before the step or error that came with them.
@@ -179,7 +200,7 @@ impl Session {
         if result.is_err() {
             Box::pin(self.fail()).await;
         }
-        result
+        result.map_err(|error| error.with_type_names(&*self.context.names))
     }
 
     async fn checked_portal<T>(&mut self, portal: &mut Portal, result: Result<T>) -> Result<T> {
@@ -210,10 +231,4 @@ impl Session {
     fn warn(&mut self, warning: &Error) {
         self.notify(Notice::new(Severity::Warning, warning));
     }
-}
-
-/// Whether the statement is planned and run, rather than handled by the session.
-fn is_planned(statement: &Statement) -> bool {
-    use Statement::*;
-    !matches!(statement, Transaction(_) | Set { .. } | ResetAll | Show(_) | Vacuum(_) | Analyze(_))
 }

@@ -8,6 +8,7 @@ use deadpan_syntax::ast::Statement;
 use deadpan_types::{Batch, Type, Value};
 use parking_lot::Mutex;
 
+use super::{Session, cursor::Fetching, tape::Tape};
 use crate::{
     Field, Sleep,
     exec::{Events, Inbox},
@@ -91,6 +92,8 @@ impl Prepared {
 
 /// A statement with its arguments, perhaps partly run. It dies with its transaction.
 pub struct Portal {
+    /// How the client wants the columns.
+    pub formats: Formats,
     pub(super) prepared: Prepared,
     pub(super) arguments: Arc<[Value]>,
     /// The transaction that it needs; `None` once it has ended that itself.
@@ -107,6 +110,13 @@ pub struct Portal {
     /// Whether the client has seen anything that a second attempt could contradict.
     pub(super) seen: bool,
     pub(super) retries: u32,
+    /// The last row handed over, from 1; one more once the end has been met.
+    pub(super) position: u64,
+    pub(super) scrolls: bool,
+    /// Whether it outlives a commit.
+    pub(super) holds: bool,
+    /// How many statements had started in its transaction before it was made.
+    pub(super) made_after: u64,
 }
 
 pub(super) enum Stage {
@@ -114,16 +124,19 @@ pub(super) enum Stage {
     /// Admitted, and due to start or to start again.
     Starting,
     Running(Events),
+    Fetching(Fetching),
+    Stored(Box<Tape>),
     Finished,
     Failed,
 }
 
-impl Portal {
-    pub(super) fn new(prepared: Prepared, arguments: Vec<Value>, transaction: u64) -> Portal {
+impl Session {
+    pub(super) fn new_portal(&mut self, prepared: Prepared, arguments: Arc<[Value]>) -> Portal {
         Portal {
+            formats: Formats::TEXT,
             prepared,
-            arguments: arguments.into(),
-            transaction: Some(transaction),
+            arguments,
+            transaction: Some(self.transaction_number),
             sync_follows: false,
             view: None,
             stage: Stage::Bound,
@@ -133,14 +146,43 @@ impl Portal {
             timeout: None,
             seen: false,
             retries: 0,
+            position: 0,
+            scrolls: false,
+            holds: false,
+            made_after: self.transaction().statements,
         }
     }
+}
 
+impl Portal {
     pub fn columns(&self) -> Option<&Arc<[Field]>> {
         self.prepared.columns()
     }
 
     pub(super) fn abandon(&mut self) {
         (self.stage, self.view, self.unsent, self.inbox) = (Stage::Failed, None, None, None);
+    }
+}
+
+/// How a value travels.
+#[derive(Clone, Copy)]
+pub enum Format {
+    Text = 0,
+    Binary = 1,
+}
+
+pub enum Formats {
+    All(Format),
+    Each(Vec<Format>),
+}
+
+impl Formats {
+    pub const TEXT: Formats = Formats::All(Format::Text);
+
+    pub fn get(&self, index: usize) -> Format {
+        match self {
+            Formats::All(format) => *format,
+            Formats::Each(formats) => formats[index],
+        }
     }
 }

@@ -3,12 +3,12 @@
 use std::{future::poll_fn, sync::Arc};
 
 use deadpan_kv::View;
-use deadpan_syntax::ast::Statement;
+use deadpan_syntax::ast::{Statement, Utility};
 use deadpan_types::{Batch, Error, Result, Type, bail};
 use futures_lite::StreamExt;
 
 use super::{
-    Portal, Prepared, Session, Status, Step, Tag, is_planned,
+    Portal, Prepared, Session, Status, Step, Tag, cursor,
     portal::{PreparedStatement, Stage},
 };
 use crate::{
@@ -29,7 +29,7 @@ impl Session {
     ) -> Result<(Prepared, Option<View>)> {
         self.admit(statement.as_ref())?;
         let (parameters, fields, compiled, view) = match &statement {
-            Some(statement) if is_planned(statement) => {
+            Some(statement) if statement.is_planned() => {
                 let view = self.txn().statement().sql()?;
                 let catalog = self.catalog(&view).await?;
                 let compiled =
@@ -42,8 +42,16 @@ impl Session {
                     Some(view),
                 )
             }
-            Some(Statement::Show(name)) => {
-                (parameters.unwrap_or_default(), Some(self.show(name)?.0), None, None)
+            Some(Statement::Utility(Utility::Declare(declare))) => {
+                let query = Some(Statement::Query(declare.query.clone()));
+                let parameters = match parameters {
+                    None => Vec::new(),
+                    given => Box::pin(self.plan(query, given)).await?.0.parameters().into(),
+                };
+                (parameters, None, None, None)
+            }
+            Some(Statement::Utility(utility)) => {
+                (parameters.unwrap_or_default(), self.columns_of(utility)?, None, None)
             }
             _ => (parameters.unwrap_or_default(), None, None, None),
         };
@@ -60,14 +68,14 @@ impl Session {
             let Some(statement) = portal.prepared.statement() else { return Ok(Step::Empty) };
             self.admit(Some(statement))?;
             self.transaction().statements += 1;
-            if is_planned(statement) {
+            if statement.is_planned() {
                 portal.stage = Stage::Starting;
             } else {
-                let (command, rows) =
-                    Box::pin(self.utility(statement, portal.sync_follows)).await?;
-                (portal.tag, portal.unsent) = (Tag { command, rows: None }, rows);
-                (portal.stage, portal.transaction) = (Stage::Finished, None);
+                Box::pin(self.utility(portal)).await?;
             }
+        }
+        if matches!(portal.stage, Stage::Fetching(_) | Stage::Stored(_)) {
+            return Box::pin(self.advance_cursor(portal, max_rows)).await;
         }
         if let Some(rows) = portal.unsent.take() {
             return Ok(portal.hand_over(rows, max_rows));
@@ -90,11 +98,25 @@ impl Session {
                 }
                 Some(Event::AwaitingData | Event::Complete(_)) => continue,
                 None => {
+                    portal.position += u64::from(matches!(portal.stage, Stage::Running(_)));
                     (portal.stage, portal.timeout) = (Stage::Finished, None);
                     Step::Done(portal.tag)
                 }
             });
         }
+    }
+
+    async fn advance_cursor(&mut self, portal: &mut Portal, max_rows: usize) -> Result<Step> {
+        let rows = match &mut portal.stage {
+            Stage::Fetching(fetching) => self.fetch(fetching, max_rows).await?,
+            Stage::Stored(tape) => {
+                cursor::step(tape, &mut portal.position, max_rows, false).await?
+            }
+            _ => None,
+        };
+        let Some(rows) = rows else { return Ok(Step::Done(portal.tag)) };
+        portal.tag.rows = portal.tag.rows.map(|count| count + rows.len() as u64);
+        Ok(Step::Rows(rows))
     }
 
     /// Gathers COPY data, and lets the statement at it when there is enough.
@@ -130,7 +152,7 @@ impl Session {
     }
 
     /// The statement's next event, after as many attempts as it takes.
-    async fn next_event(&mut self, portal: &mut Portal) -> Result<Option<Event>> {
+    pub(super) async fn next_event(&mut self, portal: &mut Portal) -> Result<Option<Event>> {
         if portal.timeout.is_none() && portal.transaction.is_some() {
             portal.timeout =
                 self.settings.statement_timeout.map(|limit| self.engine.environment.sleep(limit));
@@ -172,7 +194,7 @@ impl Session {
         Ok(event)
     }
 
-    async fn start(&mut self, portal: &mut Portal) -> Result<()> {
+    pub(super) async fn start(&mut self, portal: &mut Portal) -> Result<()> {
         let txn = self.txn();
         let view = match portal.view.take() {
             Some(view) => view,
@@ -219,6 +241,11 @@ impl Session {
         Ok(())
     }
 
+    /// Whether the statement is a whole transaction.
+    pub(super) fn is_alone(&mut self, portal: &Portal) -> bool {
+        portal.sync_follows && self.status() == Status::Idle && self.transaction().statements == 1
+    }
+
     /// Sets the statement up to run again, or gives the error back.
     async fn recover(&mut self, portal: &mut Portal, mut error: Error) -> Result<()> {
         portal.stage = Stage::Starting;
@@ -233,10 +260,7 @@ impl Session {
                 Err(failure) => error = failure,
             }
         }
-        let is_whole = portal.sync_follows
-            && self.status() == Status::Idle
-            && self.transaction().statements == 1;
-        if !is_whole || !is_transient(&error) || portal.retries == MAX_RETRIES {
+        if !self.is_alone(portal) || !is_transient(&error) || portal.retries == MAX_RETRIES {
             return Err(error);
         }
         portal.retries += 1;
@@ -250,6 +274,7 @@ impl Portal {
             // The client pauses here, and the next Execute is timed afresh.
             self.timeout = None;
         }
+        self.position += rows.len().min(max_rows) as u64;
         if rows.len() <= max_rows {
             return Step::Rows(rows);
         }

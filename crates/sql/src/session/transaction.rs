@@ -33,7 +33,7 @@ pub struct Transaction {
     pub statements: u64,
     /// The catalog with this transaction's own changes, and the commits that it includes.
     pub own_catalog: Option<(u64, Arc<Catalog>)>,
-    lock_timeout: Option<Duration>,
+    pub lock_timeout: Option<Duration>,
     savepoints: Vec<Mark>,
     settings_before: Arc<Settings>,
     /// Without those from SET LOCAL.
@@ -44,6 +44,7 @@ pub struct Transaction {
 struct Mark {
     name: String,
     savepoint: Savepoint,
+    statements: u64,
     modes: Modes,
     settings: Arc<Settings>,
     settings_after: Arc<Settings>,
@@ -167,6 +168,10 @@ impl Session {
     pub(super) fn end_transaction(&mut self, committed: bool) {
         if let Some(ended) = self.transaction.take() {
             self.transaction_number += 1;
+            self.portals.retain(|portal| {
+                let was_held = portal.transaction.take().is_none();
+                portal.holds && (committed || was_held)
+            });
             self.use_settings(if committed { ended.settings_after } else { ended.settings_before });
         }
     }
@@ -263,7 +268,7 @@ impl Session {
         Ok(())
     }
 
-    fn require_block(&self, command: &str) -> Result<()> {
+    pub(super) fn require_block(&self, command: &str) -> Result<()> {
         if self.status() == Status::Idle {
             bail!(NO_ACTIVE_SQL_TRANSACTION, "{command} can only be used in transaction blocks");
         }
@@ -281,6 +286,7 @@ impl Session {
         transaction.savepoints.push(Mark {
             name: name.into(),
             savepoint,
+            statements: transaction.statements,
             modes,
             settings,
             settings_after,
@@ -305,8 +311,10 @@ impl Session {
         txn.rollback_to(&mark.savepoint);
         (transaction.status, transaction.modes) = (Status::InTransaction, mark.modes);
         transaction.settings_after = mark.settings_after.clone();
-        let settings = mark.settings.clone();
+        let (settings, statements) = (mark.settings.clone(), mark.statements);
         self.use_settings(settings);
+        self.portals
+            .retain(|portal| portal.transaction.is_none() || portal.made_after <= statements);
         Ok(())
     }
 }

@@ -57,6 +57,7 @@ enum Kind {
 
 const DEFINITIONS: &[(&str, &str, Kind)] = &[
     ("application_name", "", Kind::Text),
+    ("array_nulls", "on", Kind::Only(&["on"])),
     ("bytea_output", "hex", Kind::Only(&["hex"])),
     ("check_function_bodies", "on", Kind::Bool),
     ("client_encoding", "UTF8", Kind::Encoding),
@@ -71,6 +72,7 @@ const DEFINITIONS: &[(&str, &str, Kind)] = &[
     ("default_transaction_deferrable", "off", Kind::Bool),
     ("default_transaction_isolation", "serializable", Kind::Choice(ISOLATION_LEVELS)),
     ("default_transaction_read_only", "off", Kind::Bool),
+    ("escape_string_warning", "on", Kind::Bool),
     ("extra_float_digits", "1", Kind::Only(&["1", "2", "3"])),
     ("idle_in_transaction_session_timeout", "0", Kind::Time),
     ("in_hot_standby", "off", Kind::ReadOnly),
@@ -82,6 +84,12 @@ const DEFINITIONS: &[(&str, &str, Kind)] = &[
     ("lc_ctype", "C", Kind::ReadOnly),
     ("lock_timeout", "0", Kind::Time),
     ("max_identifier_length", "63", Kind::ReadOnly),
+    ("max_index_keys", "32", Kind::ReadOnly),
+    ("max_prepared_transactions", "0", Kind::ReadOnly),
+    ("password_encryption", "scram-sha-256", Kind::Only(&["scram-sha-256"])),
+    ("quote_all_identifiers", "off", Kind::Only(&["off"])),
+    ("role", "none", Kind::Only(&["none"])),
+    ("session_replication_role", "origin", Kind::Only(&["origin"])),
     ("row_security", "on", Kind::Bool),
     ("search_path", "\"$user\", public", Kind::SearchPath),
     ("server_encoding", "UTF8", Kind::ReadOnly),
@@ -96,10 +104,31 @@ const DEFINITIONS: &[(&str, &str, Kind)] = &[
         "on",
         Kind::Choice(&["on", "off", "local", "remote_write", "remote_apply"]),
     ),
+    ("synchronize_seqscans", "off", Kind::Only(&["off"])),
     ("TimeZone", "UTC", Kind::TimeZone),
     ("work_mem", "", Kind::Memory),
     ("xmloption", "content", Kind::Choice(&["content", "document"])),
 ];
+
+const TRANSACTION_MODES: &[(&str, Kind)] = &[
+    ("transaction_deferrable", Kind::Bool),
+    ("transaction_isolation", Kind::Choice(ISOLATION_LEVELS)),
+    ("transaction_read_only", Kind::Bool),
+];
+
+/// A setting as `SHOW ALL` and `pg_settings` list it.
+#[allow(dead_code)]
+pub struct Shown {
+    pub name: &'static str,
+    /// As SHOW gives it.
+    pub value: String,
+    /// As a number of `unit`, if there is one. So is `initial`.
+    pub setting: String,
+    pub initial: String,
+    pub unit: Option<&'static str>,
+    pub ty: &'static str,
+    pub read_only: bool,
+}
 
 /// A transaction's characteristics.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,7 +149,7 @@ impl Modes {
     }
 
     pub fn is_setting(name: &str) -> bool {
-        ["transaction_isolation", "transaction_read_only", "transaction_deferrable"].contains(&name)
+        TRANSACTION_MODES.iter().any(|(mode, _)| *mode == name)
     }
 
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
@@ -235,6 +264,42 @@ impl Settings {
         };
         let value = self.values.get(name).map(String::as_str).or(default);
         Ok((name.into(), value.ok_or_else(|| unrecognized(name))?.into()))
+    }
+
+    /// Every setting but an application's own, by name.
+    pub fn all(&self, modes: Modes) -> Vec<Shown> {
+        let defined = DEFINITIONS.iter().map(|(name, _, kind)| (*name, kind));
+        let of_transaction = TRANSACTION_MODES.iter().map(|(name, kind)| (*name, kind));
+        let mut all: Vec<_> = defined
+            .chain(of_transaction)
+            .map(|(name, kind)| {
+                let value = self.show(name, modes).map(|(_, value)| value).unwrap_or_default();
+                let (ty, units) = match kind {
+                    Kind::Bool => ("bool", &[][..]),
+                    Kind::Choice(_) => ("enum", &[][..]),
+                    Kind::Time => ("integer", TIME_UNITS),
+                    Kind::Memory => ("integer", MEMORY_UNITS),
+                    _ => ("string", &[][..]),
+                };
+                let unit = units.first().map(|(unit, _)| *unit);
+                let plain = |value: &str| {
+                    let quantity = unit.and_then(|_| parse_quantity(value, units));
+                    quantity.map_or(value.into(), |quantity| quantity.to_string())
+                };
+                let (setting, initial) = (plain(&value), plain(&self.initial(name)));
+                Shown {
+                    name,
+                    value,
+                    setting,
+                    initial,
+                    unit,
+                    ty,
+                    read_only: matches!(kind, Kind::ReadOnly),
+                }
+            })
+            .collect();
+        all.sort_by_key(|shown| shown.name.to_ascii_lowercase());
+        all
     }
 
     pub fn get(&self, name: &str) -> String {

@@ -26,7 +26,19 @@ macro_rules! scripts {
     )*};
 }
 
-scripts!(arrays changes copy definitions expressions pgbench queries spilling transactions);
+scripts! {
+    arrays
+    changes
+    copy
+    cursors
+    definitions
+    expressions
+    pgbench
+    queries
+    sessions
+    spilling
+    transactions
+}
 
 #[test]
 fn a_difference_is_noticed() {

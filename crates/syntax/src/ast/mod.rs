@@ -25,17 +25,14 @@ pub enum Statement {
     Explain(Box<Statement>),
     Define(Definition),
     Transaction(Transaction),
-    /// `value` is `None` for `DEFAULT` and `RESET`.
-    Set {
-        name: String,
-        value: Option<Vec<String>>,
-        local: bool,
-        reset: bool,
-    },
-    ResetAll,
-    Show(String),
-    Vacuum(Vec<Name>),
-    Analyze(Vec<Name>),
+    Utility(Utility),
+}
+
+impl Statement {
+    /// Whether it is planned and run, rather than handled by the session.
+    pub fn is_planned(&self) -> bool {
+        !matches!(self, Statement::Transaction(_) | Statement::Utility(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

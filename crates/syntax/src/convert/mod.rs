@@ -34,10 +34,6 @@ pub fn statement(node: Option<Box<Node>>) -> Result<Statement> {
         NodeEnum::AlterTableStmt(s) => Statement::Define(definition::alter_table(s)?),
         NodeEnum::DropStmt(s) => Statement::Define(definition::drop(s)?),
         NodeEnum::TruncateStmt(s) => Statement::Define(definition::truncate(s)?),
-        NodeEnum::TransactionStmt(s) => Statement::Transaction(utility::transaction(s)?),
-        NodeEnum::VariableSetStmt(s) => utility::set(s)?,
-        NodeEnum::VariableShowStmt(s) => Statement::Show(s.name),
-        NodeEnum::VacuumStmt(s) => utility::vacuum(s)?,
         NodeEnum::ExplainStmt(s) => utility::explain(*s)?,
         NodeEnum::CreateTableAsStmt(_) => return unsupported("CREATE ... AS"),
         NodeEnum::ViewStmt(_) => return unsupported("CREATE VIEW"),
@@ -46,10 +42,9 @@ pub fn statement(node: Option<Box<Node>>) -> Result<Statement> {
         NodeEnum::CreateFunctionStmt(_) => return unsupported("CREATE FUNCTION"),
         NodeEnum::CreateTrigStmt(_) => return unsupported("CREATE TRIGGER"),
         NodeEnum::CreateExtensionStmt(_) => return unsupported("CREATE EXTENSION"),
-        NodeEnum::DeclareCursorStmt(_) => return unsupported("DECLARE"),
-        NodeEnum::PrepareStmt(_) => return unsupported("PREPARE"),
+
         NodeEnum::MergeStmt(_) => return unsupported("MERGE"),
-        _ => return unsupported("this kind of statement"),
+        other => utility::statement(other)?,
     })
 }
 

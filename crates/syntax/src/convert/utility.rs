@@ -1,8 +1,76 @@
-//! Transaction control, settings, VACUUM and EXPLAIN.
+//! The statements that a session handles itself, and EXPLAIN.
 
 use super::*;
 
-pub fn transaction(s: pg::TransactionStmt) -> Result<Transaction> {
+pub fn statement(node: NodeEnum) -> Result<Statement> {
+    Ok(Statement::Utility(match node {
+        NodeEnum::TransactionStmt(s) => return transaction(s).map(Statement::Transaction),
+        NodeEnum::VariableSetStmt(s) => return set(s),
+        NodeEnum::VariableShowStmt(s) => Utility::Show(s.name),
+        NodeEnum::VacuumStmt(s) => vacuum(s)?,
+        NodeEnum::DeclareCursorStmt(s) => Utility::Declare(declare(*s)?),
+        NodeEnum::FetchStmt(s) => Utility::Fetch(fetch(s)),
+        NodeEnum::ClosePortalStmt(s) => Utility::Close(non_empty(s.portalname)),
+        NodeEnum::PrepareStmt(s) => Utility::Prepare(prepare(*s)?),
+        NodeEnum::ExecuteStmt(s) => Utility::Execute {
+            name: s.name,
+            arguments: each(s.params, |node| expression::expr(node, Depth::default()))?,
+        },
+        NodeEnum::DeallocateStmt(s) => Utility::Deallocate(non_empty(s.name)),
+        NodeEnum::DiscardStmt(s) => Utility::Discard(match s.target() {
+            pg::DiscardMode::DiscardPlans => Discard::Plans,
+            pg::DiscardMode::DiscardSequences => Discard::Sequences,
+            pg::DiscardMode::DiscardTemp => Discard::Temporary,
+            _ => Discard::All,
+        }),
+        NodeEnum::LockStmt(s) => lock(s)?,
+        NodeEnum::UnlistenStmt(_) => Utility::Unlisten,
+        NodeEnum::CheckPointStmt(_) => Utility::Checkpoint,
+        NodeEnum::ListenStmt(_) => return unsupported("LISTEN"),
+        NodeEnum::NotifyStmt(_) => return unsupported("NOTIFY"),
+        NodeEnum::DoStmt(_) => return unsupported("DO"),
+        _ => return unsupported("this kind of statement"),
+    }))
+}
+
+fn declare(s: pg::DeclareCursorStmt) -> Result<Declare> {
+    let [binary, scroll, no_scroll, hold] =
+        [0x01, 0x02, 0x04, 0x20].map(|bit| s.options & bit != 0);
+    refuse(binary, "a binary cursor")?;
+    if scroll && no_scroll {
+        return syntax("cannot specify both SCROLL and NO SCROLL");
+    }
+    let query = Box::new(query::nested(s.query, Depth::default())?);
+    Ok(Declare { name: s.portalname, scroll, hold, query })
+}
+
+fn fetch(s: pg::FetchStmt) -> Fetch {
+    use pg::FetchDirection::*;
+    let movement = match s.direction() {
+        FetchBackward => Movement::By(-s.how_many),
+        FetchAbsolute => Movement::Absolute(s.how_many),
+        FetchRelative => Movement::Relative(s.how_many),
+        _ => Movement::By(s.how_many),
+    };
+    Fetch { cursor: s.portalname, movement, is_move: s.ismove }
+}
+
+fn prepare(s: pg::PrepareStmt) -> Result<Prepare> {
+    let types = each(s.argtypes, |node| type_name(Some(only!(node, TypeName, "this type"))))?;
+    Ok(Prepare { name: s.name, types, statement: Box::new(super::statement(s.query)?) })
+}
+
+fn lock(s: pg::LockStmt) -> Result<Utility> {
+    let tables = each(s.relations, |node| table_name(Some(only!(node, RangeVar, "this name"))))?;
+    let mode = match s.mode {
+        1 => TableLock::Read,
+        2 | 3 => TableLock::Write,
+        _ => TableLock::Exclusive,
+    };
+    Ok(Utility::Lock { tables, mode, no_wait: s.nowait })
+}
+
+fn transaction(s: pg::TransactionStmt) -> Result<Transaction> {
     use pg::TransactionStmtKind::*;
     Ok(match s.kind() {
         TransStmtBegin => Transaction::Begin { modes: modes(s.options)?, start: false },
@@ -21,18 +89,18 @@ fn modes(nodes: Vec<Node>) -> Result<Vec<Mode>> {
     settings(nodes)?.into_iter().map(mode).collect()
 }
 
-pub fn set(s: pg::VariableSetStmt) -> Result<Statement> {
+fn set(s: pg::VariableSetStmt) -> Result<Statement> {
     use pg::VariableSetKind::*;
     let (kind, name, local) = (s.kind(), s.name, s.is_local);
     Ok(match kind {
         VarSetValue => {
             let value = Some(each(s.args, |node| option_value(node, &name))?);
-            Statement::Set { name, value, local, reset: false }
+            Statement::Utility(Utility::Set { name, value, local, reset: false })
         }
         VarSetDefault | VarReset => {
-            Statement::Set { name, value: None, local, reset: kind == VarReset }
+            Statement::Utility(Utility::Set { name, value: None, local, reset: kind == VarReset })
         }
-        VarResetAll => Statement::ResetAll,
+        VarResetAll => Statement::Utility(Utility::ResetAll),
         VarSetMulti if name == "TRANSACTION" => {
             Statement::Transaction(Transaction::SetModes(modes(s.args)?))
         }
@@ -43,7 +111,7 @@ pub fn set(s: pg::VariableSetStmt) -> Result<Statement> {
     })
 }
 
-pub fn vacuum(s: pg::VacuumStmt) -> Result<Statement> {
+fn vacuum(s: pg::VacuumStmt) -> Result<Utility> {
     for option in settings(s.options)? {
         // These only choose how to do work that Deadpan does not need.
         let harmless = ["analyze", "full", "freeze", "skip_locked"].contains(&&*option.name);
@@ -54,7 +122,7 @@ pub fn vacuum(s: pg::VacuumStmt) -> Result<Statement> {
         refuse(!table.va_cols.is_empty(), "ANALYZE of chosen columns")?;
         table_name(table.relation)
     })?;
-    Ok(if s.is_vacuumcmd { Statement::Vacuum(tables) } else { Statement::Analyze(tables) })
+    Ok(if s.is_vacuumcmd { Utility::Vacuum(tables) } else { Utility::Analyze(tables) })
 }
 
 pub fn explain(s: pg::ExplainStmt) -> Result<Statement> {
@@ -67,5 +135,5 @@ pub fn explain(s: pg::ExplainStmt) -> Result<Statement> {
         };
         refuse(!is_default, &format!("EXPLAIN {}", option.name.to_uppercase()))?;
     }
-    Ok(Statement::Explain(Box::new(statement(s.query)?)))
+    Ok(Statement::Explain(Box::new(super::statement(s.query)?)))
 }

@@ -1,7 +1,7 @@
-//! A connection's prepared statements, or its portals, by name.
+//! A session's prepared statements, or its portals, by name.
 
 use deadpan_types::{Error, Result, SqlState, bail};
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
 /// The most named statements, and the most named portals, of one connection.
 const MAX_NAMED: usize = 10_000;
@@ -16,15 +16,18 @@ pub struct Named<T> {
 }
 
 impl<T> Named<T> {
-    pub fn new(noun: &'static str, missing: SqlState, duplicate: SqlState) -> Named<T> {
+    pub(super) fn new(noun: &'static str, missing: SqlState, duplicate: SqlState) -> Named<T> {
         Named { noun, missing, duplicate, unnamed: None, named: HashMap::default() }
     }
 
     pub fn get(&mut self, name: &str) -> Result<&mut T> {
         let found = if name.is_empty() { self.unnamed.as_mut() } else { self.named.get_mut(name) };
-        found.ok_or_else(|| {
-            Error::new(self.missing, format!("{} \"{name}\" does not exist", self.noun))
-        })
+        found.ok_or_else(|| missing(self.missing, self.noun, name))
+    }
+
+    /// Lends one out, to be put back with `insert`.
+    pub fn take(&mut self, name: &str) -> Result<T> {
+        self.remove(name).ok_or_else(|| missing(self.missing, self.noun, name))
     }
 
     /// Prepares for `insert`: drops the unnamed one, or checks that the name is free.
@@ -54,16 +57,23 @@ impl<T> Named<T> {
         }
     }
 
-    pub fn remove(&mut self, name: &str) {
-        if name.is_empty() {
-            self.unnamed = None;
-        } else {
-            self.named.remove(name);
+    pub fn remove(&mut self, name: &str) -> Option<T> {
+        if name.is_empty() { self.unnamed.take() } else { self.named.remove(name) }
+    }
+
+    pub(super) fn retain(&mut self, mut keep: impl FnMut(&mut T) -> bool) {
+        self.unnamed.take_if(|unnamed| !keep(unnamed));
+        if !self.named.is_empty() {
+            self.named.retain(|_, value| keep(value));
         }
     }
 
-    pub fn clear(&mut self) {
-        self.unnamed = None;
+    /// Removes all that have a name.
+    pub(super) fn clear(&mut self) {
         self.named.clear();
     }
+}
+
+fn missing(code: SqlState, noun: &str, name: &str) -> Error {
+    Error::new(code, format!("{noun} \"{name}\" does not exist"))
 }
