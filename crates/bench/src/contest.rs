@@ -1,7 +1,7 @@
 //! Measures Deadpan and PostgreSQL in turn, each while the other is stopped, and prints both.
 //! Each has its shipped defaults, so both are durable, and the same memory.
 
-use std::{env, time::Instant};
+use std::{env, fmt, time::Instant};
 
 use anyhow::Result;
 use deadpan_oracle::Postgres;
@@ -9,13 +9,16 @@ use postgres::{Client, NoTls};
 
 use crate::{Installation, dataset::Dataset};
 
+/// Deadpan's default limit.
+const MAX_CLIENTS: i64 = 500;
 const MB: u64 = 1 << 20;
 const MIN_MEMORY_MB: u64 = 16;
 
+/// How hard and how long a throughput benchmark pushes.
 #[derive(clap::Args)]
-pub struct Contest {
+pub struct Load {
     /// Connections at once
-    #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..=MAX_CLIENTS))]
     pub clients: u32,
     /// The length of each timed run
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
@@ -23,6 +26,16 @@ pub struct Contest {
     /// The seconds of untimed work before each timed run
     #[arg(long, value_name = "N", default_value_t = 5)]
     pub warm_up: u32,
+}
+
+impl fmt::Display for Load {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} clients, {} s a run", self.clients, self.seconds)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Contest {
     /// Deadpan's --memory and PostgreSQL's shared_buffers [default: an eighth of the rows, at least 16MB]
     #[arg(long, value_name = "SIZE")]
     memory: Option<String>,
@@ -81,7 +94,7 @@ impl Contest {
             eprintln!("{title}: PostgreSQL");
             let server = Postgres::with_settings(&[
                 ("shared_buffers", memory),
-                ("max_connections", &(self.clients + 10).max(100).to_string()),
+                ("max_connections", &(MAX_CLIENTS + 10).to_string()),
                 // With the default, many serializable transactions at once run out of shared memory.
                 ("max_pred_locks_per_transaction", "1024"),
             ])?;
@@ -117,7 +130,7 @@ impl Contest {
 
     /// Every column's figures are in the order of the first's, and may stop short.
     fn print(&self, title: &str, columns: &[(&str, Vec<Figure>)]) {
-        println!("\n{title}, {} clients, {} s a run", self.clients, self.seconds);
+        println!("\n{title}");
         let names: String = columns.iter().map(|(name, _)| format!("{name:>12}")).collect();
         println!("{:<40}{names}{}", "", if columns.len() == 2 { "   ratio" } else { "" });
         for (row, Figure { label, .. }) in columns[0].1.iter().enumerate() {

@@ -129,20 +129,21 @@ impl Dataset {
     }
 }
 
+pub fn text_rows(client: &mut Client, sql: &str) -> Result<Vec<Vec<Option<String>>>> {
+    let messages = client.simple_query(sql).with_context(|| sql.to_owned())?;
+    let rows = messages.iter().filter_map(|message| match message {
+        postgres::SimpleQueryMessage::Row(row) => {
+            Some((0..row.len()).map(|i| row.get(i).map(String::from)).collect())
+        }
+        _ => None,
+    });
+    Ok(rows.collect())
+}
+
 /// Two queries that give the same rows unless the database has gone wrong.
 pub fn check_equal(client: &mut Client, left: &str, right: &str) -> Result<()> {
-    let mut rows = |sql: &str| -> Result<Vec<Vec<Option<String>>>> {
-        let messages = client.simple_query(sql).with_context(|| sql.to_owned())?;
-        let rows = messages.iter().filter_map(|message| match message {
-            postgres::SimpleQueryMessage::Row(row) => {
-                Some((0..row.len()).map(|i| row.get(i).map(String::from)).collect())
-            }
-            _ => None,
-        });
-        Ok(rows.collect())
-    };
     anyhow::ensure!(
-        rows(left)? == rows(right)?,
+        text_rows(client, left)? == text_rows(client, right)?,
         "the database is inconsistent: these disagree\n  {left}\n  {right}"
     );
     Ok(())

@@ -6,6 +6,7 @@ mod installation;
 mod oltp;
 mod oram;
 mod pgbench;
+mod statements;
 
 pub use installation::{Installation, Serving, files_under};
 
@@ -15,6 +16,8 @@ pub enum Benchmark {
     Oram(oram::Args),
     /// Real pgbench, on Deadpan and on PostgreSQL
     Pgbench(pgbench::Args),
+    /// Common shapes of statement, one at a time, on cached data
+    Statements(statements::Args),
     /// TPC-C's five transactions, at SERIALIZABLE
     Tpcc(oltp::Args<oltp::Tpcc>),
     /// SmallBank's six short transactions, at SERIALIZABLE
@@ -34,6 +37,7 @@ impl Benchmark {
         match self {
             Benchmark::Oram(args) => oram::run(&args),
             Benchmark::Pgbench(args) => pgbench::run(&args),
+            Benchmark::Statements(args) => statements::run(&args),
             Benchmark::Tpcc(args) => oltp::run(args),
             Benchmark::Smallbank(args) => oltp::run(args),
             Benchmark::Freehealth(args) => oltp::run(args),

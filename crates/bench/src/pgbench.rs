@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use postgres::{Client, NoTls};
 
 use crate::{
-    contest::{Contest, Figure},
+    contest::{Contest, Figure, Load},
     dataset::{Dataset, NULL, check_equal, row, text},
 };
 
@@ -29,6 +29,8 @@ pub struct Args {
     /// pgbench's threads
     #[arg(long, value_name = "N", default_value_t = 2)]
     threads: u32,
+    #[command(flatten)]
+    load: Load,
     #[command(flatten)]
     contest: Contest,
 }
@@ -55,9 +57,11 @@ fn parse_accounts(text: &str) -> Result<u32> {
 pub fn run(args: &Args) -> Result<()> {
     deadpan_oracle::program("pgbench")?;
     args.accounts.iter().try_for_each(|&accounts| {
-        args.contest.hold(&format!("pgbench, {accounts} accounts"), &dataset(accounts)?, |url| {
-            measure(args, url)
-        })
+        args.contest.hold(
+            &format!("pgbench, {accounts} accounts, {}", args.load),
+            &dataset(accounts)?,
+            |url| measure(args, url),
+        )
     })
 }
 
@@ -109,7 +113,7 @@ fn dataset(accounts: u32) -> Result<Dataset> {
 }
 
 fn measure(args: &Args, url: &str) -> Result<Vec<Figure>> {
-    let Contest { clients, seconds, warm_up, .. } = args.contest;
+    let Load { clients, seconds, warm_up } = args.load;
     let timed = |script, clients| {
         eprintln!("  {script}, {clients} connected");
         if warm_up > 0 {

@@ -21,7 +21,7 @@ use tokio::task::{JoinSet, LocalSet};
 use tokio_postgres::error::SqlState;
 
 use crate::{
-    contest::{Contest, Figure},
+    contest::{Contest, Figure, Load},
     dataset::{Dataset, check_equal},
 };
 pub use freehealth::FreeHealth;
@@ -39,6 +39,8 @@ pub struct Args<W: clap::Args> {
     /// Run on this server instead (without TLS); its tables are created there, and dropped afterwards
     #[arg(long, conflicts_with_all = ["only", "memory"])]
     url: Option<String>,
+    #[command(flatten)]
+    load: Load,
     #[command(flatten)]
     contest: Contest,
 }
@@ -80,19 +82,20 @@ struct Tally {
     change: i64,
 }
 
-pub fn run<W: Workload>(Args { workload, url, contest }: Args<W>) -> Result<()> {
+pub fn run<W: Workload>(Args { workload, url, load, contest }: Args<W>) -> Result<()> {
     let dataset = workload.dataset()?;
     let measure = |url: &str| {
-        let warm_up = Duration::from_secs(contest.warm_up.into());
-        let length = Duration::from_secs(contest.seconds.into());
-        let tally = drive(workload, url, contest.clients, warm_up, length)?;
+        let warm_up = Duration::from_secs(load.warm_up.into());
+        let length = Duration::from_secs(load.seconds.into());
+        let tally = drive(workload, url, load.clients, warm_up, length)?;
         check(workload, url, tally.change)?;
         eprintln!("  the consistency conditions hold");
         figures(tally, length)
     };
+    let title = format!("{}, {load}", workload.title());
     match url {
-        Some(url) => contest.visit(&url, &workload.title(), &dataset, measure),
-        None => contest.hold(&workload.title(), &dataset, measure),
+        Some(url) => contest.visit(&url, &title, &dataset, measure),
+        None => contest.hold(&title, &dataset, measure),
     }
 }
 

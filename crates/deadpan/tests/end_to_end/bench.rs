@@ -21,6 +21,12 @@ fn pgbench_compares_both_systems() {
 }
 
 #[test]
+fn statements_get_the_same_answers_from_both_systems() {
+    let arguments = ["statements", "--orders", "100000", "--shapes", "join of"];
+    assert_mentions(installation().command("bench").args(arguments).succeeds(), "three tables");
+}
+
+#[test]
 fn tpcc_stays_consistent() {
     assert_mentions(
         bench(&["tpcc", "--warehouses", "1", "--only", "deadpan"]),
