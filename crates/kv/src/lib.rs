@@ -26,7 +26,9 @@ pub use error::{Error, Result};
 pub use keys::{Columns, Direction, KeyRange, Tree};
 pub use open::{DailyCost, Kv, Options};
 pub use scratch::{ScratchReader, ScratchWriter};
-pub use txn::{Cursor, Isolation, LockMode, Lookup, Savepoint, Timer, Txn, View, Wait, Write};
+pub use txn::{
+    CatalogMark, Cursor, Isolation, LockMode, Lookup, Savepoint, Timer, Txn, View, Wait, Write,
+};
 
 /// The longest key: an inner node must hold two.
 pub const MAX_KEY: usize = 400;

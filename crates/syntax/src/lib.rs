@@ -41,6 +41,14 @@ pub fn parse_expression(text: &str) -> Result<ast::Expr> {
     with_raw_tree(&format!("SELECT {text}"), convert::only_expression)
 }
 
+/// Parses a query that was stored as text.
+pub fn parse_query(text: &str) -> Result<ast::Query> {
+    match parse(text)?.pop().transpose()? {
+        Some(ast::Statement::Query(query)) => Ok(*query),
+        _ => Err(Error::Syntax("expected a query".into())),
+    }
+}
+
 /// Decoding and dropping pg_query's tree recurse, so both happen on a stack sized for the text.
 fn with_raw_tree<T>(
     sql: &str,

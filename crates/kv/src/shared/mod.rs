@@ -42,6 +42,9 @@ pub(crate) struct Db {
     pub scans: AtomicUsize,
 }
 
+/// The catalog's keys that a transaction wrote, each with a number that no other write has.
+pub(crate) type CatalogWrites = imbl::OrdMap<bytes::Bytes, u64>;
+
 #[derive(Default)]
 pub(crate) struct Core {
     pub locks: Locks,
@@ -49,6 +52,8 @@ pub(crate) struct Core {
     pub changes: Changes,
     /// When the catalog last changed, and in which of the pager's commits.
     pub catalog: (Time, CommitNumber),
+    /// Its last few changes, each with the time of the one before.
+    pub catalog_commits: VecDeque<(Time, CatalogWrites)>,
     /// Pages that a commit gave up, which older snapshots and recovery may still need.
     pub released: VecDeque<(Time, CommitNumber, PageSet)>,
     /// How many snapshots there are of each time.

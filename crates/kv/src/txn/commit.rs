@@ -25,6 +25,8 @@ use crate::{
     },
 };
 
+const CATALOG_COMMITS_KEPT: usize = 32;
+
 /// What the transaction changed, as validation of others will see it.
 struct Footprint {
     keys: Vec<(Tree, Buffer)>,
@@ -215,6 +217,10 @@ impl Txn {
             core.changes.note_table(*table, Reach::Definition, time);
         }
         if state.draft.trees.contains_key(&Tree::CATALOG) {
+            if core.catalog_commits.len() == CATALOG_COMMITS_KEPT {
+                core.catalog_commits.pop_front();
+            }
+            core.catalog_commits.push_back((core.catalog.0, state.draft.catalog_writes.clone()));
             core.catalog = (time, number);
         }
         core.changes.shrink_to(shares.cache / 6);

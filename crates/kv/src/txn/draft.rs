@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use crate::{
     Columns, Result, Tree,
-    shared::{Snapshot, Unclaimed},
+    shared::{CatalogWrites, Snapshot, Unclaimed},
     tree::{
         Value, overflow,
         rewrite::{Change, Placement},
@@ -69,6 +69,7 @@ pub(super) struct Draft {
     layers: Vec<Arc<Mutex<Unclaimed>>>,
     /// Pages, shared or fresh, that the draft no longer refers to.
     pub dropped: PageSet,
+    pub catalog_writes: CatalogWrites,
 }
 
 impl Draft {

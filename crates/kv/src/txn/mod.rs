@@ -4,6 +4,7 @@
 //! still hold then. One that wrote nothing takes effect at its snapshot. The same check lets a
 //! transaction move its snapshot forward instead of aborting.
 
+mod catalog;
 mod commit;
 mod cursor;
 mod draft;
@@ -21,6 +22,7 @@ use std::sync::{
 use parking_lot::{Mutex, MutexGuard};
 
 pub use self::{
+    catalog::CatalogMark,
     cursor::Cursor,
     locking::{LockMode, Timer, Wait},
     lookup::Lookup,

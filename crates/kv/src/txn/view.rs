@@ -19,8 +19,8 @@ use crate::{
 #[derive(Clone)]
 pub struct View {
     pub(super) txn: Arc<Inner>,
-    snapshot: Arc<Snapshot>,
-    draft: Arc<Draft>,
+    pub(super) snapshot: Arc<Snapshot>,
+    pub(super) draft: Arc<Draft>,
     /// Only `Serializable` records its reads.
     isolation: Isolation,
 }

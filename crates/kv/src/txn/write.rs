@@ -118,7 +118,12 @@ impl Txn {
         }
         let streaming = {
             let mut state = self.state();
-            let draft = Arc::make_mut(&mut state.draft).put(tree, changes.into_iter());
+            let draft = Arc::make_mut(&mut state.draft);
+            if tree == Tree::CATALOG {
+                let number = self.db().next_txn.fetch_add(1, Relaxed);
+                draft.catalog_writes.extend(changes.iter().map(|(key, _)| (key.clone(), number)));
+            }
+            let draft = draft.put(tree, changes.into_iter());
             draft.fork.is_some() && !draft.unordered && draft.bytes > STREAMED_DRAFT
         };
         if streaming {

@@ -1,18 +1,14 @@
 //! INSERT, UPDATE, DELETE and COPY FROM, with defaults and checks.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
-use deadpan_syntax::{
-    ast::{self, Arbiter, Body},
-    parse_expression,
-};
-use deadpan_types::{Context, Result, TimeZone, Type, Value, bail, key::SortOrder};
+use deadpan_syntax::ast::{self, Arbiter, Body};
+use deadpan_types::{Result, bail, key::SortOrder};
 
 use super::{Binder, query::values_width, scope::Scope};
 use crate::{
-    catalog::{ColumnDefault, StoredExpr, Table, TableColumn},
+    catalog::{ColumnDefault, Table, TableColumn},
     change::{Assignment, Change, ChangeKind, NewRow, OnConflict},
-    error::IntoSql,
     expr::{ColumnId, ColumnSet, Expr, Op, resolved},
     logical::{Field, Query, Rel, TableRef},
 };
@@ -256,60 +252,6 @@ impl Binder<'_> {
             bail!(GENERATED_ALWAYS, "column \"{}\" can only be set to DEFAULT", column.name);
         }
         self.assign(value, column)
-    }
-
-    pub fn default_value(&mut self, column: &TableColumn) -> Result<Expr> {
-        let value = match &column.default {
-            ColumnDefault::Null => return Ok(Expr::constant(Value::Null, column.ty.ty)),
-            ColumnDefault::Expression(stored) => {
-                let place = "DEFAULT expressions";
-                return self.stored_expr(stored, Scope::default(), place, |b, value| {
-                    b.assign(value, column)
-                });
-            }
-            ColumnDefault::Sequence { id, .. } => Expr::leaf(Op::Next(*id), Type::Int8),
-        };
-        self.assign(value, column)
-    }
-
-    /// The table's checks, over its columns by position.
-    pub fn checks(&mut self, table: &Arc<Table>) -> Result<Vec<Expr>> {
-        let mut checks = Vec::new();
-        for check in &table.checks {
-            let row = self.table_ref(table);
-            let scope = Scope::of(self.stored_table(&row, &table.name));
-            let condition =
-                self.stored_expr(&check.condition, scope, "check constraints", |b, value| {
-                    b.require(value, Type::Bool, "CHECK")
-                })?;
-            checks.push(condition.resolved(&row.columns()));
-        }
-        Ok(checks)
-    }
-
-    /// Literals are read as they were when the expression was defined, in `convert` too.
-    fn stored_expr(
-        &mut self,
-        stored: &StoredExpr,
-        scope: Scope,
-        place: &'static str,
-        convert: impl FnOnce(&mut Self, Expr) -> Result<Expr>,
-    ) -> Result<Expr> {
-        let expr = parse_expression(&stored.text).sql()?;
-        let defining = Context {
-            time_zone: TimeZone::parse(&stored.time_zone)?,
-            transaction_time: stored.transaction_time,
-            ..Context::clone(&self.context)
-        };
-        let session = std::mem::replace(&mut self.context, Cow::Owned(defining));
-        let bound = self.in_level(scope, ColumnId(0), Some(place), |b| b.expr(&expr));
-        let bound = bound.and_then(|(value, _)| convert(self, value));
-        self.context = session;
-        let bound = bound?;
-        if bound.has_subquery() {
-            bail!(FEATURE_NOT_SUPPORTED, "cannot use subquery in {place}");
-        }
-        Ok(bound)
     }
 }
 

@@ -8,8 +8,10 @@ mod copy;
 mod expression;
 mod from;
 mod query;
+mod relation;
 mod scope;
 mod select;
+mod stored;
 
 use std::{borrow::Cow, sync::Arc};
 
@@ -18,6 +20,7 @@ use deadpan_syntax::{MAX_DEPTH, ast};
 use deadpan_types::{ColumnType, Context, Result, Type, bail};
 pub use query::sort_order;
 use scope::Level;
+pub use stored::{Usage, record};
 
 use crate::{
     catalog::{Catalog, Table},
@@ -32,7 +35,10 @@ const MAX_RELATIONS: usize = 1_000;
 
 pub struct Binder<'a> {
     catalog: &'a Catalog,
+    session: &'a Context,
+    /// The session's, except within stored SQL.
     context: Cow<'a, Context>,
+    pinning: stored::Pinning,
     /// `Unknown` until inferred.
     parameters: Vec<Type>,
     /// False where no values for parameters can be given.
@@ -79,7 +85,9 @@ impl<'a> Binder<'a> {
     pub fn new(catalog: &'a Catalog, context: &'a Context, parameters: Option<&[Type]>) -> Self {
         Binder {
             catalog,
+            session: context,
             context: Cow::Borrowed(context),
+            pinning: stored::Pinning::Live,
             parameters: parameters.unwrap_or_default().to_vec(),
             infers_parameters: parameters.is_some(),
             levels: Vec::new(),

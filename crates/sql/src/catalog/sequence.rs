@@ -74,10 +74,6 @@ async fn raise_mark(engine: &Shared, sequence: u64, wanted: i64) -> Result<i64> 
     Ok(new)
 }
 
-pub async fn drop_sequence(txn: &Txn, marks: Tree, sequence: u64) -> Result<()> {
-    txn.write(marks, vec![Write::Delete { key: mark_key(sequence) }]).await.sql()
-}
-
 fn mark_key(sequence: u64) -> Bytes {
     Bytes::copy_from_slice(&sequence.to_be_bytes())
 }

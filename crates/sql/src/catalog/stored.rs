@@ -1,27 +1,33 @@
 //! The catalog's stored form, in `Tree::CATALOG`.
 //!
-//! A key is a namespace byte and a name. Tables and indexes share a namespace, so two transactions
-//! that claim one name collide on its key. A value is a version byte and a Borsh-encoded [`Entry`].
+//! | key | value |
+//! | --- | --- |
+//! | `o`, an OID | a version byte and a Borsh-encoded [`Entry`] |
+//! | `s`; `u`, a role's name | the same |
+//! | `~`, a parent's OID, a [`Space`](super::Space), a name | empty |
+//!
+//! The last is never read: two transactions that claim one name collide on its key.
 
-use std::sync::Arc;
+use std::ops::Bound;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use deadpan_kv::{self as kv, Bytes, Columns, Direction, KeyRange, Tree, Txn, View, Write};
-use deadpan_types::{Result, bail, error};
+use deadpan_types::{Error, Result, bail, error};
 
-use super::{Catalog, Table, TableDefinition};
+use super::{FIRST_USER_OID, Object, Objects, Oid, objects::Claim};
 use crate::error::IntoSql;
 
-const VERSION: u8 = 2;
-const RELATION: u8 = b'r';
+const VERSION: u8 = 3;
+const OBJECT: u8 = b'o';
 const ROLE: u8 = b'u';
 const SEQUENCE_MARKS: u8 = b's';
+const NAME: u8 = b'~';
 
 #[derive(BorshSerialize, BorshDeserialize)]
 enum Entry {
-    Table(TableDefinition),
-    /// Only holds the name: the index is defined with its table.
-    Index,
+    Object(Object),
+    /// Hides a built-in object.
+    Dropped(Oid),
     Role {
         name: String,
         verifier: Vec<u8>,
@@ -32,85 +38,105 @@ enum Entry {
     },
 }
 
-fn key(namespace: u8, name: &str) -> Bytes {
-    [&[namespace], name.as_bytes()].concat().into()
+fn key(namespace: u8, name: &[u8]) -> Bytes {
+    [&[namespace], name].concat().into()
+}
+
+pub fn object_key(oid: Oid) -> Bytes {
+    key(OBJECT, &oid.to_be_bytes())
+}
+
+fn name_key(claim: &Claim) -> Bytes {
+    key(
+        NAME,
+        &[&claim.parent.to_be_bytes(), &[claim.space as u8][..], claim.name.as_bytes()].concat(),
+    )
 }
 
 fn encode(entry: &Entry) -> Bytes {
     borsh::to_vec(&(VERSION, entry)).expect("writing to memory cannot fail").into()
 }
 
-fn decode(value: &[u8]) -> Result<Entry> {
-    match value {
-        [VERSION, entry @ ..] => {
-            borsh::from_slice(entry).map_err(|_| error!(DATA_CORRUPTED, "malformed catalog entry"))
-        }
-        _ => bail!(FEATURE_NOT_SUPPORTED, "the catalog was written by another version of Deadpan"),
-    }
+fn put(key: Bytes, entry: &Entry) -> Write {
+    Write::Put { key, value: encode(entry), changed: Columns::ALL }
 }
 
-pub async fn load(view: &View, id: u64) -> Result<Catalog> {
-    let mut catalog = Catalog { id, ..Catalog::default() };
+fn malformed() -> Error {
+    error!(DATA_CORRUPTED, "malformed catalog entry")
+}
+
+fn apply(objects: &mut Objects, value: &[u8]) -> Result<()> {
+    let [VERSION, entry @ ..] = value else {
+        bail!(FEATURE_NOT_SUPPORTED, "the catalog was written by another version of Deadpan");
+    };
+    match borsh::from_slice(entry).map_err(|_| malformed())? {
+        Entry::Object(object) => objects.put(object),
+        Entry::Dropped(oid) => objects.remove(oid),
+        Entry::Role { name, verifier } => _ = objects.verifiers.insert(name, verifier),
+        Entry::SequenceMarks { root, table } => objects.sequence_marks = Some(Tree { root, table }),
+    }
+    Ok(())
+}
+
+pub async fn load(view: &View) -> Result<Objects> {
+    let mut objects = Objects::built_in();
+    let entries = KeyRange { start: Bound::Unbounded, end: Bound::Excluded(key(NAME, &[])) };
     let mut cursor =
-        view.untracked().scan(Tree::CATALOG, vec![KeyRange::ALL], Direction::Forward, Columns::ALL);
+        view.untracked().scan(Tree::CATALOG, vec![entries], Direction::Forward, Columns::ALL);
     loop {
         let entries = cursor.next(1024).await.sql()?;
         if entries.is_empty() {
-            return Ok(catalog);
+            return Ok(objects);
         }
-        for i in 0..entries.len() {
-            match decode(entries.value(i))? {
-                Entry::Table(table) => {
-                    let indexes =
-                        table.indexes.iter().map(|i| (i.name.clone(), table.name.clone()));
-                    catalog.indexes.extend(indexes);
-                    catalog.tables.insert(table.name.clone(), Arc::new(Table::new(table)));
-                }
-                Entry::Index => {}
-                Entry::SequenceMarks { root, table } => {
-                    catalog.sequence_marks = Some(Tree { root, table })
-                }
-                Entry::Role { name, verifier } => {
-                    catalog.verifiers.insert(name, verifier);
-                }
+        (0..entries.len()).try_for_each(|i| apply(&mut objects, entries.value(i)))?;
+    }
+}
+
+/// Reads the changed keys again.
+pub async fn reload(view: &View, mut objects: Objects, mut keys: Vec<Bytes>) -> Result<Objects> {
+    keys.retain(|key| key.first() != Some(&NAME));
+    let built_in = Objects::built_in();
+    for key in &keys {
+        match &key[..] {
+            [OBJECT, oid @ ..] => {
+                let oid = Oid::from_be_bytes(oid.try_into().map_err(|_| malformed())?);
+                objects.remove(oid);
+                built_in.get(oid).cloned().into_iter().for_each(|object| objects.put(object));
             }
+            [ROLE, name @ ..] => _ = objects.verifiers.remove(&*String::from_utf8_lossy(name)),
+            _ => objects.sequence_marks = None,
         }
     }
+    let entries = view.untracked().get(Tree::CATALOG, &keys, Columns::ALL).await.sql()?;
+    (0..entries.len()).try_for_each(|i| apply(&mut objects, entries.value(i)))?;
+    Ok(objects)
 }
 
 pub async fn store_role(txn: &Txn, role: &str, verifier: &[u8]) -> Result<()> {
-    let value = encode(&Entry::Role { name: role.into(), verifier: verifier.into() });
-    let write = Write::Put { key: key(ROLE, role), value, changed: Columns::ALL };
-    txn.write(Tree::CATALOG, vec![write]).await.sql()
+    let entry = Entry::Role { name: role.into(), verifier: verifier.into() };
+    txn.write(Tree::CATALOG, vec![put(key(ROLE, role.as_bytes()), &entry)]).await.sql()
 }
 
 pub async fn store_sequence_marks(txn: &Txn, Tree { root, table }: Tree) -> Result<()> {
-    let (key, value) = (key(SEQUENCE_MARKS, ""), encode(&Entry::SequenceMarks { root, table }));
+    let (key, value) = (key(SEQUENCE_MARKS, &[]), encode(&Entry::SequenceMarks { root, table }));
     claim(txn, vec![Write::Insert { key, value }]).await
 }
 
-/// Creates, alters or drops a table's entries, claiming and freeing names to match.
-pub async fn store_table(
-    txn: &Txn,
-    old: Option<&TableDefinition>,
-    new: Option<&TableDefinition>,
-) -> Result<()> {
-    fn names(table: Option<&TableDefinition>) -> Vec<&str> {
-        let Some(table) = table else { return Vec::new() };
-        [&*table.name].into_iter().chain(table.indexes.iter().map(|index| &*index.name)).collect()
-    }
-    let (old_names, new_names) = (names(old), names(new));
-    let mut writes = Vec::new();
-    for (i, name) in new_names.iter().enumerate() {
-        let entry = new.filter(|_| i == 0).cloned().map_or(Entry::Index, Entry::Table);
-        let (key, value) = (key(RELATION, name), encode(&entry));
-        writes.push(match old_names.contains(name) {
-            true => Write::Put { key, value, changed: Columns::ALL },
-            false => Write::Insert { key, value },
-        });
-    }
-    let freed = old_names.iter().filter(|name| !new_names.contains(name));
-    writes.extend(freed.map(|name| Write::Delete { key: key(RELATION, name) }));
+/// Creates, alters or drops an object's entry, claiming and freeing names to match.
+pub async fn store(txn: &Txn, oid: Oid, old: Option<&Object>, new: Option<&Object>) -> Result<()> {
+    let names = |object: Option<&Object>| -> Vec<Bytes> {
+        object.iter().flat_map(|object| object.claims()).map(|claim| name_key(&claim)).collect()
+    };
+    let (old_names, new_names, key) = (names(old), names(new), object_key(oid));
+    let mut writes = vec![match new {
+        Some(object) => put(key, &Entry::Object(object.clone())),
+        None if oid < FIRST_USER_OID => put(key, &Entry::Dropped(oid)),
+        None => Write::Delete { key },
+    }];
+    let freed = old_names.iter().filter(|key| !new_names.contains(key)).cloned();
+    writes.extend(freed.map(|key| Write::Delete { key }));
+    let claimed = new_names.iter().filter(|key| !old_names.contains(key)).cloned();
+    writes.extend(claimed.map(|key| Write::Insert { key, value: Bytes::new() }));
     claim(txn, writes).await
 }
 

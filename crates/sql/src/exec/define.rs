@@ -6,16 +6,13 @@ use deadpan_kv::LockMode;
 use deadpan_syntax::ast::{self, ConstraintKind, Definition, Name, Setting};
 use deadpan_types::{Error, Result, SqlState, bail, error, key::SortOrder};
 
-use super::{Env, index_build};
+use super::{Env, Run, index_build};
 use crate::{
     Notice, Severity,
-    bind::{Binder, column_type, sort_order},
-    catalog::{
-        Check, ColumnDefault, Index, IndexKind, StoredExpr, Table, TableColumn, TableDefinition,
-        drop_sequence, store_table, user_relation,
-    },
+    bind::{Binder, Usage, record, sort_order},
+    catalog::*,
     error::IntoSql,
-    expr::Op,
+    expr::Expr,
 };
 
 /// PostgreSQL's limits.
@@ -25,11 +22,14 @@ const MAX_NAME_BYTES: usize = 63;
 
 struct Definer<'a, 'r> {
     env: Env<'a, 'r>,
+    editor: Editor<'r>,
     notices: Vec<Notice>,
 }
 
 pub async fn define(env: Env<'_, '_>, definition: &Definition) -> Result<Vec<Notice>> {
-    let mut definer = Definer { env, notices: Vec::new() };
+    let run = env.state.run;
+    let editor = Editor { engine: &run.engine, txn: &run.txn, catalog: run.catalog.clone() };
+    let mut definer = Definer { env, editor, notices: Vec::new() };
     match definition {
         Definition::CreateTable(create) => definer.create_table(create).await?,
         Definition::CreateIndex(create) => definer.create_index(create).await?,
@@ -47,7 +47,20 @@ pub async fn define(env: Env<'_, '_>, definition: &Definition) -> Result<Vec<Not
     Ok(definer.notices)
 }
 
-impl Definer<'_, '_> {
+impl<'r> Definer<'_, 'r> {
+    fn find_table(&self, name: &Name) -> Result<Option<&'r Arc<Table>>> {
+        let catalog = &self.env.state.run.catalog;
+        catalog.find_relation(name)?.map(|_| catalog.table(name)).transpose()
+    }
+
+    fn find_index(&self, name: &Name) -> Result<Option<&'r Arc<Table>>> {
+        match self.env.state.run.catalog.find_relation(name)? {
+            Some(Relation::Index(table, _)) => Ok(Some(table)),
+            Some(_) => bail!(WRONG_OBJECT_TYPE, "\"{name}\" is not an index"),
+            None => Ok(None),
+        }
+    }
+
     /// With IF EXISTS or IF NOT EXISTS, the error is only a notice.
     fn skip_or_fail(&mut self, skip: bool, mut error: Error) -> Result<()> {
         if !skip {
@@ -70,24 +83,34 @@ impl Definer<'_, '_> {
         Binder::new(&self.env.catalog, &self.env.context, None)
     }
 
-    fn stored(&self, text: &str) -> StoredExpr {
-        StoredExpr {
-            text: text.into(),
-            time_zone: self.env.settings.time_zone_text.clone(),
-            transaction_time: self.env.context.transaction_time,
-        }
+    fn stored(
+        &self,
+        table: Option<&Arc<Table>>,
+        text: &str,
+        usage: Usage,
+    ) -> Result<(Expr, StoredExpr)> {
+        let expr = deadpan_syntax::parse_expression(text).sql()?;
+        let Run { catalog, context, settings, .. } = &*self.env;
+        let (bound, pins) = record(catalog, context, |b| b.row_expr(table, &expr, usage))?;
+        Ok((bound, Stored::new(text, &settings.time_zone_text, context.transaction_time, pins)))
+    }
+
+    fn header(&self, parent: Oid, name: &str) -> Result<Header> {
+        let (oid, owner) = (self.editor.new_oid()?, SUPERUSER_OID);
+        Ok(Header { oid, parent, name: name.into(), owner, comment: None })
+    }
+
+    fn has_relation(&self, schema: Oid, name: &str) -> bool {
+        self.editor.catalog.named(schema, Space::Relation, name).is_some()
     }
 
     async fn create_table(&mut self, create: &ast::CreateTable) -> Result<()> {
-        let Some(name) = user_relation(&create.name)? else {
-            bail!(
-                INVALID_SCHEMA_NAME,
-                "schema \"{}\" does not exist",
-                create.name.schema.as_deref().unwrap_or_default()
-            );
-        };
-        if self.env.catalog.has_relation(name) {
-            return self.skip_or_fail(create.if_not_exists, already_exists(name));
+        let schema =
+            self.env.catalog.require_schema(create.name.schema.as_deref().unwrap_or("public"))?;
+        let name = &create.name.name;
+        let header = self.header(schema, name)?;
+        if self.has_relation(schema, name) {
+            return self.skip_or_fail(create.if_not_exists, already_exists(Space::Relation, name));
         }
         check_options(&create.options, true)?;
         if create.columns.len() > MAX_COLUMNS {
@@ -98,11 +121,16 @@ impl Definer<'_, '_> {
             if columns.iter().any(|earlier| earlier.name == column.name) {
                 bail!(DUPLICATE_COLUMN, "column \"{}\" specified more than once", column.name);
             }
-            columns.push(self.column(column)?);
+            columns.push(self.column(&header, columns.len() as Attnum + 1, column).await?);
         }
         let tree = self.env.txn.create_tree(None).sql()?;
         let mut table = TableDefinition {
-            name: name.into(),
+            header,
+            dropped: Vec::new(),
+            foreign_keys: Vec::new(),
+            on_commit: OnCommit::PreserveRows,
+            unlogged: false,
+            options: Vec::new(),
             number: tree.table,
             root: tree.root,
             incarnation: self.env.engine.environment.random(),
@@ -111,33 +139,65 @@ impl Definer<'_, '_> {
             checks: Vec::new(),
         };
         self.add_constraints(&mut table, &create.constraints).await?;
-        store_table(&self.env.txn, None, Some(&table)).await
+        self.editor.save(table).await
     }
 
-    fn column(&self, column: &ast::ColumnDefinition) -> Result<TableColumn> {
-        let ty = column_type(&column.ty)?;
-        let default = match (column.identity, &column.default) {
+    async fn column(
+        &mut self,
+        table: &Header,
+        attnum: Attnum,
+        definition: &ast::ColumnDefinition,
+    ) -> Result<TableColumn> {
+        let (name, ty) = (definition.name.clone(), self.binder().column_type(&definition.ty)?);
+        let mut column = TableColumn {
+            attnum,
+            name,
+            ty,
+            not_null: definition.not_null,
+            default: ColumnDefault::Null,
+            missing: None,
+            comment: None,
+        };
+        column.default = match (definition.identity, &definition.default) {
             (Some(_), _) if !ty.ty.is_integer() => {
                 bail!(INVALID_PARAMETER_VALUE, "an identity column must have an integer type")
             }
-            (Some(identity), _) => ColumnDefault::Sequence {
-                id: self.env.engine.environment.random(),
-                always: identity == ast::Identity::Always,
+            (Some(identity), _) => {
+                let name = choose_name(&table.name, &[&column.name], "seq", |name| {
+                    self.has_relation(table.parent, name)
+                });
+                let sequence = Sequence {
+                    header: self.header(table.parent, &name)?,
+                    counter: self.env.engine.environment.random(),
+                    first: 1,
+                    ty: ty.ty,
+                    start: 1,
+                    increment: 1,
+                    min: 1,
+                    max: i64::MAX >> (64 - 8 * ty.ty.typlen()),
+                    cache: 1,
+                    cycle: false,
+                    owned_by: Some(table.address(attnum)),
+                    is_identity: true,
+                };
+                let (oid, always) = (sequence.oid, identity == ast::Identity::Always);
+                self.editor.save(sequence).await?;
+                ColumnDefault::Sequence { sequence: oid, always }
+            }
+            (None, Some(default)) => ColumnDefault::Expression {
+                oid: self.editor.new_oid()?,
+                value: self.stored(None, &default.0, Usage::Default(&column))?.1,
             },
-            (None, Some(default)) => ColumnDefault::Expression(self.stored(&default.0)),
             (None, None) => ColumnDefault::Null,
         };
-        let column =
-            TableColumn { name: column.name.clone(), ty, not_null: column.not_null, default };
-        self.binder().default_value(&column)?;
         Ok(column)
     }
 
     async fn create_index(&mut self, create: &ast::CreateIndex) -> Result<()> {
         let old = self.env.state.run.catalog.table(&create.table)?;
-        if let Some(name) = create.name.as_ref().filter(|name| self.env.catalog.has_relation(name))
+        if let Some(name) = create.name.as_ref().filter(|name| self.has_relation(old.parent, name))
         {
-            return self.skip_or_fail(create.if_not_exists, already_exists(name));
+            return self.skip_or_fail(create.if_not_exists, already_exists(Space::Relation, name));
         }
         check_options(&create.options, false)?;
         let mut table = self.lock(old).await?;
@@ -145,7 +205,7 @@ impl Definer<'_, '_> {
         let columns: Vec<_> =
             create.columns.iter().map(|(name, order)| (name, sort_order(*order))).collect();
         self.add_index(&mut table, create.name.as_ref(), kind, &columns).await?;
-        store_table(&self.env.txn, Some(old), Some(&table)).await
+        self.editor.save(table).await
     }
 
     async fn alter_table(
@@ -154,7 +214,7 @@ impl Definer<'_, '_> {
         if_exists: bool,
         constraints: &[ast::Constraint],
     ) -> Result<()> {
-        let Some(old) = self.env.state.run.catalog.find_table(name)? else {
+        let Some(old) = self.find_table(name)? else {
             return self.skip_or_fail(
                 if_exists,
                 error!(UNDEFINED_TABLE, "relation \"{}\" does not exist", name.name),
@@ -162,7 +222,7 @@ impl Definer<'_, '_> {
         };
         let mut table = self.lock(old).await?;
         self.add_constraints(&mut table, constraints).await?;
-        store_table(&self.env.txn, Some(old), Some(&table)).await
+        self.editor.save(table).await
     }
 
     async fn add_constraints(
@@ -222,13 +282,13 @@ impl Definer<'_, '_> {
             );
         }
         let is_taken = |name: &str| {
-            self.env.catalog.has_relation(name)
+            self.has_relation(table.parent, name)
                 || table.name == name
                 || table.indexes.iter().any(|i| i.name == name)
         };
         let names: Vec<_> = columns.iter().map(|(name, _)| name.as_str()).collect();
         let name = match (name, kind) {
-            (Some(name), _) if is_taken(name) => return Err(already_exists(name)),
+            (Some(name), _) if is_taken(name) => return Err(already_exists(Space::Relation, name)),
             (Some(name), _) => name.clone(),
             (None, IndexKind::Primary) => choose_name(&table.name, &[], "pkey", is_taken),
             (None, IndexKind::UniqueConstraint) => {
@@ -237,8 +297,25 @@ impl Definer<'_, '_> {
             (None, _) => choose_name(&table.name, &names, "idx", is_taken),
         };
         let columns = columns.iter().map(|&(name, order)| Ok((table.column(name)?, order)));
-        let mut index =
-            Index { name, kind, root: table.root, columns: columns.collect::<Result<_>>()? };
+        let mut index = Index {
+            oid: self.editor.new_oid()?,
+            name,
+            kind,
+            root: table.root,
+            classes: vec![None; columns.len()],
+            columns: columns.collect::<Result<_>>()?,
+            expressions: Vec::new(),
+            included: Vec::new(),
+            predicate: None,
+            nulls_not_distinct: false,
+            constraint: None,
+            options: Vec::new(),
+            comment: None,
+        };
+        if matches!(kind, IndexKind::Primary | IndexKind::UniqueConstraint) {
+            let (oid, deferral) = (self.editor.new_oid()?, Deferral::NotDeferrable);
+            index.constraint = Some(KeyConstraint { oid, deferral, comment: None });
+        }
         let mut types = index.columns.iter().map(|&(at, _)| table.columns[at].ty.ty);
         if let Some(ty) = types.find(|ty| !ty.is_ordered()) {
             bail!(UNDEFINED_OBJECT, "data type {ty} has no order, so it cannot be indexed");
@@ -260,12 +337,18 @@ impl Definer<'_, '_> {
         name: Option<&String>,
         text: &str,
     ) -> Result<()> {
-        let mut check = Check { name: String::new(), condition: self.stored(text) };
-        let checked =
-            Arc::new(Table::new(TableDefinition { checks: vec![check.clone()], ..table.clone() }));
-        let condition = self.binder().checks(&checked)?.remove(0);
+        let checked = Arc::new(Table::new(table.clone()));
+        let (condition, stored) = self.stored(Some(&checked), text, Usage::Check)?;
+        let mut check = Check {
+            oid: self.editor.new_oid()?,
+            name: String::new(),
+            condition: stored,
+            validated: true,
+            no_inherit: false,
+            comment: None,
+        };
         // PostgreSQL names a check after its column, if it has just one.
-        let reads = |at: &usize| condition.any(&mut |part| part.op == Op::Input(*at));
+        let reads = |at: &usize| check.condition.reads(table.oid, table.columns[*at].attnum);
         let read: Vec<_> =
             (0..table.columns.len()).filter(reads).map(|at| &*table.columns[at].name).collect();
         let columns = if read.len() == 1 { &read[..] } else { &[] };
@@ -282,7 +365,7 @@ impl Definer<'_, '_> {
     async fn drop_tables(&mut self, names: &[Name], if_exists: bool) -> Result<()> {
         let mut dropped = Vec::new();
         for name in names {
-            match self.env.state.run.catalog.find_table(name)? {
+            match self.find_table(name)? {
                 None => self.skip_or_fail(
                     if_exists,
                     error!(UNDEFINED_TABLE, "table \"{}\" does not exist", name.name),
@@ -297,24 +380,22 @@ impl Definer<'_, '_> {
         Ok(())
     }
 
-    async fn drop_table(&self, table: &Table) -> Result<()> {
+    async fn drop_table(&mut self, table: &Table) -> Result<()> {
         for tree in table.trees() {
             self.env.txn.drop_tree(tree).await.sql()?;
         }
         for column in &table.columns {
-            if let (ColumnDefault::Sequence { id, .. }, Some(marks)) =
-                (&column.default, self.env.catalog.sequence_marks)
-            {
-                drop_sequence(&self.env.txn, marks, *id).await?;
+            if let ColumnDefault::Sequence { sequence, .. } = column.default {
+                self.editor.remove(sequence).await?;
             }
         }
-        store_table(&self.env.txn, Some(table), None).await
+        self.editor.remove(table.oid).await
     }
 
     async fn drop_indexes(&mut self, names: &[Name], if_exists: bool) -> Result<()> {
         let mut tables: Vec<&Arc<Table>> = Vec::new();
         for name in names {
-            match self.env.state.run.catalog.find_index(name)? {
+            match self.find_index(name)? {
                 None => self.skip_or_fail(
                     if_exists,
                     error!(UNDEFINED_OBJECT, "index \"{}\" does not exist", name.name),
@@ -323,9 +404,7 @@ impl Definer<'_, '_> {
                 Some(table) => tables.push(table),
             }
         }
-        let is_named = |index: &Index| {
-            names.iter().any(|name| user_relation(name).ok().flatten() == Some(&index.name))
-        };
+        let is_named = |index: &Index| names.iter().any(|name| name.name == index.name);
         for old in tables {
             let mut table = self.lock(old).await?;
             let dropped: Vec<_> = table.indexes.extract_if(.., |index| is_named(index)).collect();
@@ -339,29 +418,25 @@ impl Definer<'_, '_> {
                 }
                 self.env.txn.drop_tree(old.tree(&index)).await.sql()?;
             }
-            store_table(&self.env.txn, Some(old), Some(&table)).await?;
+            self.editor.save(table).await?;
         }
         Ok(())
     }
 
-    async fn truncate(&self, names: &[Name]) -> Result<()> {
+    async fn truncate(&mut self, names: &[Name]) -> Result<()> {
         for name in names {
-            let old = self.env.catalog.table(name)?;
+            let old = self.env.state.run.catalog.table(name)?;
             for tree in old.trees() {
                 self.env.txn.clear_tree(tree).await.sql()?;
             }
             if old.primary().is_none() {
                 let incarnation = self.env.engine.environment.random();
                 let table = TableDefinition { incarnation, ..TableDefinition::clone(old) };
-                store_table(&self.env.txn, Some(old), Some(&table)).await?;
+                self.editor.save(table).await?;
             }
         }
         Ok(())
     }
-}
-
-fn already_exists(name: &str) -> Error {
-    error!(DUPLICATE_TABLE, "relation \"{name}\" already exists")
 }
 
 fn has_constraint(table: &TableDefinition, name: &str) -> bool {

@@ -24,6 +24,7 @@ use transaction::Transaction;
 
 use crate::{
     Notice, Severity,
+    catalog::Viewpoint,
     engine::{FunctionEnvironment, Shared},
     error::IntoSql,
     settings::{REPORTED, Settings},
@@ -37,6 +38,7 @@ pub struct Session {
     pub portals: Named<Portal>,
     engine: Arc<Shared>,
     context: Context,
+    viewpoint: Viewpoint,
     settings: Arc<Settings>,
     state: Arc<SessionState>,
     /// What the client was last told.
@@ -63,6 +65,7 @@ impl Session {
             ),
             context: Context::new(Arc::new(FunctionEnvironment(engine.environment.clone()))),
             engine,
+            viewpoint: Viewpoint::default(),
             settings: Arc::new(settings),
             state: Arc::default(),
             reported_settings: None,

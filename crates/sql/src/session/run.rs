@@ -14,7 +14,7 @@ use super::{
 use crate::{
     error::{IntoSql, is_conflict, is_transient},
     exec::{BATCH_BYTES, Event, Run},
-    plan::{Action, compile},
+    plan::compile,
 };
 
 /// How often a one-statement transaction is retried before its client hears of the failure.
@@ -220,9 +220,6 @@ impl Session {
         if transaction.modes.read_only && compiled.writes() {
             let command = if command == "SELECT" { "a locking SELECT" } else { command };
             bail!(READ_ONLY_SQL_TRANSACTION, "cannot execute {command} in a read-only transaction");
-        }
-        if matches!(compiled.action, Action::Define(_)) {
-            transaction.own_catalog = None;
         }
         portal.tag = Tag { command, rows: counts.then_some(0) };
         let run = Run {

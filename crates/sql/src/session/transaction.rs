@@ -31,8 +31,6 @@ pub struct Transaction {
     pub modes: Modes,
     /// How many statements have started in it.
     pub statements: u64,
-    /// The catalog with this transaction's own changes, and the commits that it includes.
-    pub own_catalog: Option<(u64, Arc<Catalog>)>,
     pub lock_timeout: Option<Duration>,
     savepoints: Vec<Mark>,
     settings_before: Arc<Settings>,
@@ -102,7 +100,6 @@ impl Session {
                 status: Status::Idle,
                 modes: self.settings.default_modes,
                 statements: 0,
-                own_catalog: None,
                 lock_timeout: None,
                 savepoints: Vec::new(),
                 settings_before: self.settings.clone(),
@@ -131,16 +128,8 @@ impl Session {
     }
 
     pub(super) async fn catalog(&mut self, view: &View) -> Result<Arc<Catalog>> {
-        if view.catalog_version().is_some() {
-            return self.engine.catalogs.get(view).await;
-        }
-        if let Some((commits, catalog)) = &self.transaction().own_catalog
-            && *commits == view.commits()
-        {
-            return Ok(catalog.clone());
-        }
-        let catalog = self.engine.catalogs.get(view).await?;
-        self.transaction().own_catalog = Some((view.commits(), catalog.clone()));
+        let catalog = self.viewpoint.catalog(&self.engine.catalogs, view, &self.settings).await?;
+        self.context.names = catalog.clone();
         Ok(catalog)
     }
 
@@ -305,7 +294,6 @@ impl Session {
     fn roll_back_to(&mut self, name: &str) -> Result<()> {
         let position = self.find_savepoint(name, "ROLLBACK TO SAVEPOINT")?;
         let (txn, transaction) = (self.txn(), self.transaction());
-        transaction.own_catalog = None;
         transaction.savepoints.truncate(position + 1);
         let mark = &transaction.savepoints[position];
         txn.rollback_to(&mark.savepoint);

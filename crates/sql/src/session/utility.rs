@@ -230,7 +230,7 @@ impl Session {
     /// The planner reads tables' sizes as it plans, so fresh statistics are fresh plans.
     async fn analyze(&mut self, tables: &[Name]) -> Result<()> {
         let view = self.txn().statement().sql()?;
-        let catalog = self.engine.catalogs.get(&view).await?;
+        let catalog = self.catalog(&view).await?;
         tables.iter().try_for_each(|table| catalog.table(table).map(drop))?;
         self.engine.catalogs.forget();
         Ok(())

@@ -41,6 +41,15 @@ pub struct Name {
     pub name: String,
 }
 
+impl std::fmt::Display for Name {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match &self.schema {
+            Some(schema) => write!(f, "{schema}.{}", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
 /// An option such as `fillfactor = 90` or `HEADER`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Setting {

@@ -15,6 +15,8 @@ struct Field {
     column: ColumnType,
     /// The value in rows that end before this column.
     missing: Value,
+    /// Rows keep its place, but it has no position and is written as NULL.
+    dropped: bool,
 }
 
 /// Encodes and decodes the rows of one table.
@@ -25,7 +27,11 @@ pub struct RowCodec {
 
 impl RowCodec {
     pub fn new(columns: impl IntoIterator<Item = ColumnType>) -> RowCodec {
-        let fields = columns.into_iter().map(|column| Field { column, missing: Value::Null });
+        let fields = columns.into_iter().map(|column| Field {
+            column,
+            missing: Value::Null,
+            dropped: false,
+        });
         RowCodec { fields: fields.collect() }
     }
 
@@ -34,6 +40,16 @@ impl RowCodec {
     pub fn with_missing(mut self, column: usize, value: Value) -> RowCodec {
         Arc::make_mut(&mut self.fields)[column].missing = value;
         self
+    }
+
+    /// Inserts the columns that were dropped, at their ascending places in a stored row. Call it last.
+    #[must_use]
+    pub fn with_dropped(self, dropped: impl IntoIterator<Item = (usize, ColumnType)>) -> RowCodec {
+        let mut fields = self.fields.to_vec();
+        for (place, column) in dropped {
+            fields.insert(place, Field { column, missing: Value::Null, dropped: true });
+        }
+        RowCodec { fields: fields.into() }
     }
 
     /// Appends one row. There is a column for each of the table's, coerced to its modifier.
@@ -47,17 +63,18 @@ impl RowCodec {
 
     fn encode_row<'a>(
         &self,
-        values: impl ExactSizeIterator<Item = ValueRef<'a>> + Clone,
+        mut values: impl ExactSizeIterator<Item = ValueRef<'a>> + Clone,
         out: &mut Vec<u8>,
     ) {
-        assert_eq!(values.len(), self.fields.len(), "a row has all of its table's columns");
-        let has_nulls = values.clone().any(ValueRef::is_null);
-        put_unsigned((values.len() as u64) << 1 | u64::from(has_nulls), out);
+        let has_nulls = values.len() < self.fields.len() || values.clone().any(ValueRef::is_null);
+        put_unsigned((self.fields.len() as u64) << 1 | u64::from(has_nulls), out);
         let bitmap = out.len();
         if has_nulls {
-            out.resize(bitmap + values.len().div_ceil(8), 0);
+            out.resize(bitmap + self.fields.len().div_ceil(8), 0);
         }
-        for (index, (field, value)) in self.fields.iter().zip(values).enumerate() {
+        for (index, field) in self.fields.iter().enumerate() {
+            let value = if field.dropped { Some(ValueRef::Null) } else { values.next() };
+            let value = value.expect("a row has all of its table's columns");
             if value.is_null() {
                 out[bitmap + index / 8] |= 1 << (index % 8);
             }
@@ -79,13 +96,20 @@ impl RowCodec {
 
     /// As [`decode`](Self::decode), a row at a time.
     pub fn decoder(&self, wanted: &[usize], capacity: usize) -> RowDecoder {
-        let output = |(position, &field): (usize, &usize)| Output {
-            field,
-            position,
-            builder: ColumnBuilder::new(self.fields[field].column.ty, capacity),
+        let mut wanted: Vec<_> = wanted.iter().copied().enumerate().collect();
+        wanted.sort_unstable_by_key(|&(_, column)| column);
+        let live = self.fields.iter().enumerate().filter(|(_, field)| !field.dropped);
+        let mut live = live.enumerate();
+        let output = |(position, column)| {
+            let (_, (index, field)) =
+                live.find(|(at, _)| *at == column).expect("the columns exist and are distinct");
+            Output {
+                field: index,
+                position,
+                builder: ColumnBuilder::new(field.column.ty, capacity),
+            }
         };
-        let mut outputs: Vec<_> = wanted.iter().enumerate().map(output).collect();
-        outputs.sort_unstable_by_key(|output| output.field);
+        let outputs = wanted.into_iter().map(output).collect();
         RowDecoder { fields: self.fields.clone(), outputs, len: 0 }
     }
 }

@@ -1,0 +1,66 @@
+//! The names that the catalog resolves: relations in FROM, and types.
+
+#![allow(dead_code)]
+
+use deadpan_syntax::ast::{Name, TypeName};
+use deadpan_types::{ColumnType, Error, ObjectKind, Result, SqlState, Type, bail};
+
+use super::{Binder, scope::ScopeTable, stored::Pinning};
+use crate::{
+    catalog::{Relation, View},
+    logical::Rel,
+};
+
+impl<'a> Binder<'a> {
+    fn relation(&self, name: &Name) -> Result<Relation<'a>> {
+        let pinned =
+            || self.context.names.find(ObjectKind::Relation, name.schema.as_deref(), &name.name);
+        match self.pinning {
+            Pinning::Live => self.catalog.relation(name),
+            Pinning::Recording(..) => self.catalog.relation(name).and_then(|r| pinned().map(|_| r)),
+            Pinning::Replaying(_) => pinned()?
+                .and_then(|oid| self.catalog.relation_by_oid(oid))
+                .ok_or_else(|| Error::internal("a view has outlasted what it reads")),
+        }
+    }
+
+    /// A FROM item that is not a WITH query, before any alias.
+    pub(super) fn catalog_item(&mut self, name: &Name) -> Result<(Rel, ScopeTable)> {
+        match self.relation(name)? {
+            Relation::Table(table) => {
+                let row = self.table_ref(table);
+                self.found.tables.push(table.clone());
+                let mut scope = self.stored_table(&row, &name.name);
+                let attnums = table.columns.iter().map(|column| column.attnum);
+                self.pin_columns(table.oid, attnums, &mut scope.columns);
+                Ok((Rel::Scan(row), scope))
+            }
+            Relation::View(view) => self.view_item(view, &name.name),
+            Relation::Sequence(_) => Err(Error::unsupported("reading a sequence as a table")),
+            Relation::Index(..) => bail!(WRONG_OBJECT_TYPE, "\"{}\" is an index", name.name),
+        }
+    }
+
+    fn view_item(&mut self, view: &View, name: &str) -> Result<(Rel, ScopeTable)> {
+        let mut bound =
+            self.replay(&view.query, |binder| binder.query(view.query.parsed()?, &[]))?;
+        for (field, column) in bound.fields.iter_mut().zip(&view.columns) {
+            field.name.clone_from(&column.name);
+        }
+        let (rel, mut scope) = self.derived_item(bound, name, None)?;
+        let mut table = scope.tables.remove(0);
+        self.pin_columns(view.oid, 1.., &mut table.columns);
+        Ok((rel, table))
+    }
+
+    pub fn column_type(&self, name: &TypeName) -> Result<ColumnType> {
+        let named = match Type::from_name(&name.name) {
+            Err(error) if error.code == SqlState::UNDEFINED_OBJECT => Type::Enum(
+                self.context.names.find(ObjectKind::Type, None, &name.name)?.ok_or(error)?,
+            ),
+            built_in => built_in?,
+        };
+        let ty = if name.is_array { named.array_of() } else { named };
+        Ok(ColumnType::new(ty, ty.typmod(&name.modifiers)?))
+    }
+}
