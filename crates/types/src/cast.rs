@@ -208,14 +208,11 @@ impl Cast {
             (Type::Inet, Type::Cidr) => {
                 self.map(input, |address| Ok(Network::of(address).without_host().encode()))
             }
-            (Type::Inet, Type::Text | Type::Varchar | Type::Bpchar) => {
-                self.map(input, |address| Ok(Network::of(address).to_string()))
-            }
             _ if from.category() == Category::DateTime && to.category() == Category::DateTime => {
                 self.map(input, |value: i64| datetime::convert(from, to, value, &context.time_zone))
             }
-            (Bool, Type::Text | Type::Varchar | Type::Bpchar) => {
-                self.map(input, |b: bool| Ok(if b { "true" } else { "false" }))
+            (Bool | Type::Inet, Type::Text | Type::Varchar | Type::Bpchar) => {
+                self.map(input, |value| Ok(cast_to_text(from, value, context)))
             }
             (Type::Bpchar, Type::Text | Type::Varchar) => {
                 self.map(input, |s: &str| Ok(text::unpad(s)))
@@ -246,6 +243,15 @@ impl Cast {
                 to.parse_text(&from.to_text(value, context), context)
             }),
         }
+    }
+}
+
+/// The text form, except that a boolean is spelled out and an address always has its prefix.
+pub(crate) fn cast_to_text(ty: Type, value: ValueRef, context: &Context) -> String {
+    match value {
+        ValueRef::Bool(value) => value.to_string(),
+        ValueRef::Bytes(address) if ty == Type::Inet => Network::of(address).to_string(),
+        _ => ty.to_text(value, context),
     }
 }
 

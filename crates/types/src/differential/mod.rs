@@ -2,6 +2,7 @@
 //!
 //! `DEADPAN_CASES` sets how many combinations of arguments each overload gets.
 
+mod catalog;
 mod departures;
 mod generated;
 mod oracle;
@@ -15,7 +16,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::function::registry::{Body, Overload, Parameter, names, overloads};
 use crate::*;
-use oracle::{Oracle, call, is_operator, literal};
+use oracle::{MOOD, Oracle, call, is_operator, literal, type_name};
 
 fn seeded() -> TestRng {
     TestRng::deterministic_rng(RngAlgorithm::ChaCha)
@@ -25,8 +26,16 @@ fn cases_per_overload() -> usize {
     std::env::var("DEADPAN_CASES").map_or(60, |cases| cases.parse().unwrap())
 }
 
+/// The types whose values can be written as literals.
 fn known_types() -> impl Iterator<Item = Type> {
-    Type::all().filter(|&ty| ty != Type::Unknown)
+    Type::all()
+        .filter(|&ty| !ty.is_pseudo() && ty != Type::PgNodeTree)
+        .chain([MOOD, MOOD.array_of()])
+}
+
+/// Whether PostgreSQL has a binary form for the type, and no OID of its own choice in that.
+fn has_binary_form(ty: Type) -> bool {
+    ty.base() != Type::Aclitem && ty != MOOD.array_of()
 }
 
 /// An argument: its type, and its text unless it is NULL.
@@ -77,13 +86,23 @@ fn evaluate(name: &str, rows: &[Vec<Argument>], context: &Context) -> Result<(Ty
             Ok((result.ty(), result.value(0)))
         }
         Routine::Aggregate(aggregate) => {
+            let mut rows = rows.to_vec();
+            if aggregate.is_ordered_set() {
+                let ty = types[types.len() - 1].require_order()?;
+                let last = |row: &[Argument]| parse(row[row.len() - 1], context).unwrap();
+                rows.sort_by(|a, b| ty.compare(last(a).as_ref(), last(b).as_ref()));
+            }
             let mut accumulator = aggregate.accumulator(context);
-            for chunk in rows.chunks(3) {
-                accumulator.update(
-                    &columns(chunk, aggregate.arguments(), context)?,
-                    &vec![1; chunk.len()],
-                    2,
-                )?;
+            for (index, chunk) in rows.chunks(2).enumerate() {
+                let (arguments, groups) =
+                    (columns(chunk, aggregate.arguments(), context)?, vec![1; chunk.len()]);
+                if accumulator.merges() && index % 2 == 1 {
+                    let mut later = aggregate.accumulator(context);
+                    later.update(&arguments, &groups, 2)?;
+                    accumulator.merge(&*later, &[(1, 1), (1, 0)], 2)?;
+                } else {
+                    accumulator.update(&arguments, &groups, 2)?;
+                }
             }
             Ok((aggregate.result(), accumulator.finish(0..2)?.value(1)))
         }
@@ -111,6 +130,7 @@ fn argument_rows(name: &str, overload: &Overload, rng: &mut impl Rng) -> Vec<Vec
     let choices = |position| -> Vec<Argument> {
         let types: Vec<Type> = match overload.parameter(position) {
             Parameter::Is(ty) => vec![ty],
+            Parameter::Enum => vec![MOOD],
             Parameter::Compatible => vec![Type::Int4, Type::Numeric, Type::Float8],
             Parameter::Array => vec![Type::Int4.array_of(), Type::Text.array_of()],
             Parameter::CompatibleArray => vec![Type::Int4.array_of(), Type::Numeric.array_of()],
@@ -124,7 +144,7 @@ fn argument_rows(name: &str, overload: &Overload, rng: &mut impl Rng) -> Vec<Vec
             } else {
                 name
             };
-            let special = samples::special(subject, position).filter(|_| ty == Type::Text);
+            let special = samples::special(subject, position, ty);
             let texts = special.unwrap_or_else(|| samples::values(ty));
             texts.into_iter().map(Some).chain([None]).map(move |text| (ty, text))
         };
@@ -152,6 +172,9 @@ fn all_overloads() -> impl Iterator<Item = (&'static str, &'static Overload)> {
         overload.volatility != Volatility::Volatile
             && *name != "statement_timestamp"
             && !matches!(overload.body, Body::Refused)
+            // These have tests of their own.
+            && !overload.parameters.contains(&Parameter::Is(Type::Record))
+            && !name.contains("_to_record")
     })
 }
 
@@ -209,7 +232,7 @@ impl FromSql<'_> for Raw {
 #[test]
 fn binary_input_and_output() {
     let mut oracle = Oracle::connect();
-    for ty in known_types() {
+    for ty in known_types().filter(|&ty| has_binary_form(ty)) {
         for text in samples::values(ty) {
             let expression = literal(ty, Some(text));
             let Raw(theirs) =
@@ -226,7 +249,7 @@ fn binary_input_and_output() {
 #[test]
 fn casts() {
     let mut oracle = Oracle::connect();
-    let modified: [(Type, &[i32]); 12] = [
+    let modified: [(Type, &[i32]); 13] = [
         (Type::Varchar, &[2]),
         (Type::Bpchar, &[3]),
         (Type::Numeric, &[4, 2]),
@@ -235,6 +258,7 @@ fn casts() {
         (Type::Numeric, &[2, 6]),
         (Type::Numeric, &[0]),
         (Type::Time, &[1]),
+        (Type::Timetz, &[0]),
         (Type::Timestamp, &[0]),
         (Type::Timestamptz, &[2]),
         (Type::Int4, &[1]),
@@ -254,7 +278,7 @@ fn casts() {
                     )
                 });
                 let expression =
-                    format!("{}::\"{}\"{suffix}", literal(from, Some(text)), to.name());
+                    format!("{}::{}{suffix}", literal(from, Some(text)), type_name(to));
                 oracle.expect(expression, ours.map(|value| (to, value)));
             }
         }
@@ -294,7 +318,9 @@ fn cast_contexts() {
             assert_eq!(first.map(|(code, _)| code), Some(row.get(2)), "{from} to {to}");
         }
     }
-    for (a, b) in Type::all().flat_map(|a| Type::all().map(move |b| (a, b))) {
+    for (a, b) in
+        known_types().chain([Type::Unknown]).flat_map(|a| known_types().map(move |b| (a, b)))
+    {
         let ours = common_type("COALESCE", [a, b]).map(|ty| (ty, Value::Null));
         oracle.expect(format!("coalesce({}, {})", literal(a, None), literal(b, None)), ours);
     }
@@ -305,7 +331,7 @@ fn cast_contexts() {
 fn overload_resolution() {
     let (mut oracle, mut rng) = (Oracle::connect(), seeded());
     let arrays = [Type::Int4, Type::Int8, Type::Text].map(Type::array_of);
-    let types: Vec<_> = Type::all().filter(|ty| ty.element().is_none()).chain(arrays).collect();
+    let types: Vec<_> = known_types().filter(|ty| ty.element().is_none()).chain(arrays).collect();
     for (name, overload) in all_overloads().filter(|(name, _)| !is_set_returning(name)) {
         for _ in 0..cases_per_overload() / 4 {
             let mut choose = |parameter| match (parameter, rng.random_range(0..4)) {
@@ -349,7 +375,7 @@ fn aggregates() {
             let first = &samples[rng.random_range(0..samples.len())];
             let same_types = |row: &&Vec<Argument>| row.iter().zip(first).all(|(a, b)| a.0 == b.0);
             let alike: Vec<_> = samples.iter().filter(same_types).collect();
-            let rows: Vec<_> = (0..rng.random_range(1..6))
+            let mut rows: Vec<_> = (0..rng.random_range(1..6))
                 .map(|_| alike[rng.random_range(0..alike.len())].clone())
                 .collect();
             let tuple = |row: &Vec<Argument>| {
@@ -360,8 +386,12 @@ fn aggregates() {
                         .collect::<String>()
                 )
             };
-            let names: Vec<_> =
+            let mut names: Vec<_> =
                 (0..first.len()).map(|position| format!("column{}", position + 2)).collect();
+            if overload.is_ordered_set && first.len() > 1 {
+                rows.iter_mut().for_each(|row| row[0] = first[0]);
+                names[0] = literal(first[0].0, first[0].1);
+            }
             let tuples = rows.iter().map(tuple).collect::<Vec<_>>().join(", ");
             let ours = evaluate(name, &rows, &oracle.context);
             oracle.expect(
@@ -458,4 +488,10 @@ fn every_overload_of_a_known_name_is_declared() {
         }
     }
     assert!(missing.is_empty(), "{}", missing.join("; "));
+}
+
+#[test]
+fn no_implemented_name_is_listed_as_unsupported() {
+    let listed = include_str!("../function/unsupported.txt").split_whitespace();
+    assert_eq!(listed.filter(|name| overloads(name).next().is_some()).collect::<Vec<_>>(), [""; 0]);
 }

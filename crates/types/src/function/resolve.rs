@@ -111,6 +111,13 @@ pub fn named_parameters(function: &str) -> &'static [(&'static str, Option<&'sta
             ("replacement", None),
             ("insert_after", Some("false")),
         ],
+        "jsonb_set_lax" => &[
+            ("jsonb_in", None),
+            ("path", None),
+            ("replacement", None),
+            ("create_if_missing", Some("true")),
+            ("null_value_treatment", Some("use_json_null")),
+        ],
         "parse_ident" => &[("str", None), ("strict", Some("true"))],
         _ => &[],
     }

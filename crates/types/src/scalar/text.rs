@@ -106,3 +106,34 @@ pub fn written(write: impl FnOnce(&mut Vec<u8>)) -> String {
 pub fn append(out: &mut Vec<u8>, text: fmt::Arguments) {
     out.write_fmt(text).expect("writing to memory succeeds");
 }
+
+/// What follows a number in English to make it an ordinal.
+pub fn ordinal_suffix(number: i64) -> &'static str {
+    match (number.abs() % 100, number.abs() % 10) {
+        (11..=13, _) | (_, 0 | 4..) => "th",
+        (_, 1) => "st",
+        (_, 2) => "nd",
+        _ => "rd",
+    }
+}
+
+/// The Roman numeral of a number below 4000.
+pub fn roman(number: usize) -> String {
+    const DIGITS: [&[usize]; 10] = [
+        &[],
+        &[0],
+        &[0, 0],
+        &[0, 0, 0],
+        &[0, 1],
+        &[1],
+        &[1, 0],
+        &[1, 0, 0],
+        &[1, 0, 0, 0],
+        &[0, 2],
+    ];
+    let letters = |power: usize| {
+        let digit = DIGITS[number / 10usize.pow(power as u32) % 10];
+        digit.iter().filter_map(move |step| "IVXLCDM".chars().nth(2 * power + step))
+    };
+    (0..4).rev().flat_map(letters).collect()
+}

@@ -196,7 +196,7 @@ impl fmt::Display for ColumnType {
         match ty {
             _ if typmod.0 < 0 => write!(f, "{ty}"),
             Type::Array(_) => write!(f, "{}[]", ColumnType::new(ty.base(), typmod)),
-            Type::Numeric => {
+            Type::Numeric if typmod.0 >= HEADER => {
                 let (precision, scale) = typmod.precision_and_scale();
                 write!(f, "{ty}({precision},{scale})")
             }

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use super::string::split;
 use crate::function::registry::Registry;
-use crate::function::{Call, SetCall, Values};
+use crate::function::{Call, SetCall, Values, listed};
 use crate::key::{self, SortOrder};
-use crate::scalar::array::{Array, Dimension};
+use crate::scalar::array::{Array, Dimension, check_count, volume};
 use crate::scalar::text;
 use crate::{Column, Error, Result, Type, Value, ValueRef};
 
@@ -26,13 +26,9 @@ pub fn register(r: &mut Registry) {
     r.scalar(&format!("array_append ||({list}, {item}) {list}"), |c| insert(c, 0)).lenient();
     r.scalar(&format!("array_prepend ||({item}, {list}) {list}"), |c| insert(c, 1)).lenient();
     r.scalar(&format!("array_cat ||({list}, {list}) {list}"), concatenate).lenient();
-    r.scalar(&format!("array_position({list}, {item}) int4"), |c| {
-        search(c, |array, is_match, _| {
-            let found = flat(&array, "searching")?.iter().position(is_match);
-            Ok(found.map(|at| array.dimensions[0].lower + at as i64).into())
-        })
-    })
-    .lenient();
+    for start in ["", ", int4"] {
+        r.scalar(&format!("array_position({list}, {item}{start}) int4"), position).lenient();
+    }
     r.scalar(&format!("array_positions({list}, {item}) _int4"), |c| {
         search(c, |array, is_match, _| {
             let positions = (array.dimensions.first().map_or(1, |dimension| dimension.lower)..)
@@ -69,7 +65,16 @@ pub fn register(r: &mut Registry) {
     for null in ["", ", text"] {
         r.scalar(&format!("array_to_string(anyarray, text{null}) text"), join).stable().lenient();
         r.scalar(&format!("string_to_array(text, text{null}) _text"), split_string).lenient();
+        r.set(&format!("string_to_table(text, text{null}) text"), |c| {
+            let [delimiter, null] = [1, 2].map(|at| c.arguments.get(at).and_then(Value::as_str));
+            listed(parts(c.text(0), delimiter, null).map(|part| Ok(part.into())))
+        })
+        .lenient();
     }
+    r.scalar("array_fill(anynonarray, _int4) anyarray", fill).lenient();
+    r.scalar("array_fill(anynonarray, _int4, _int4) anyarray", fill).lenient();
+    r.scalar("trim_array(anyarray, int4) anyarray", trim);
+    r.scalar(&format!("width_bucket({item}, {list}) int4"), bucket);
     r.set("unnest(anyarray) anyelement", |c| Ok(Box::new(c.array(0).elements.into_iter().map(Ok))));
     r.set("generate_subscripts(anyarray, int4) int4", subscripts);
     r.set("generate_subscripts(anyarray, int4, bool) int4", subscripts);
@@ -195,15 +200,98 @@ fn join(c: &Call) -> Result<Column> {
     })
 }
 
+/// Splits at a delimiter or, without one, into characters. A part that equals `null` is NULL.
+fn parts<'a>(
+    text: &'a str,
+    delimiter: Option<&'a str>,
+    null: Option<&'a str>,
+) -> impl Iterator<Item = Option<&'a str>> {
+    let parts: Box<dyn Iterator<Item = &str>> = match delimiter {
+        Some(delimiter) if !text.is_empty() => Box::new(split(text, delimiter)),
+        _ => Box::new(text.split_inclusive(|_| true)),
+    };
+    parts.map(move |part| Some(part).filter(|&part| Some(part) != null))
+}
+
 fn split_string(c: &Call) -> Result<Column> {
     c.each(|row| {
-        let Some(text) = c.text(0, row) else { return Ok(None) };
-        let parts: &mut dyn Iterator<Item = &str> = match c.text(1, row) {
-            Some(delimiter) if !text.is_empty() => &mut split(text, delimiter),
-            _ => &mut text.split_inclusive(|_| true),
+        let split = |text| Array::collect(Type::Text, parts(text, c.text(1, row), c.text(2, row)));
+        c.text(0, row).map(split).transpose()
+    })
+}
+
+fn position(c: &Call) -> Result<Column> {
+    search(c, |array, is_match, row| {
+        let Some(first) = array.dimensions.first() else { return Ok(Value::Null) };
+        let mut positions = (first.lower..).zip(flat(&array, "searching")?);
+        let Some(start) =
+            c.arguments.get(2).map_or(Some(first.lower), |start| start.get(row).as_int())
+        else {
+            bail!(NULL_VALUE_NOT_ALLOWED, "initial position must not be null");
         };
-        let null = c.text(2, row);
-        Array::collect(Type::Text, parts.map(|part| Some(part).filter(|&part| Some(part) != null)))
-            .map(Some)
+        Ok(positions
+            .find(|(at, element)| *at >= start && is_match(element))
+            .map(|(at, _)| at)
+            .into())
+    })
+}
+
+/// An array of one value, with the given lengths and perhaps lower bounds.
+fn fill(c: &Call) -> Result<Column> {
+    c.each(|row| {
+        let numbers = |argument: usize| {
+            let Array { dimensions, elements } = array(c, argument, row);
+            if dimensions.len() > 1 {
+                bail!(ARRAY_SUBSCRIPT_ERROR, "wrong number of array subscripts");
+            }
+            let numbers = elements.iter().map(Value::as_int).collect::<Option<Vec<_>>>();
+            let numbers = numbers.filter(|_| !c.arguments[argument].is_null(row));
+            numbers.ok_or_else(|| {
+                error!(NULL_VALUE_NOT_ALLOWED, "dimensions and bounds cannot be null")
+            })
+        };
+        let lengths = numbers(1)?;
+        let lowers = if c.arguments.len() > 2 { numbers(2)? } else { vec![1; lengths.len()] };
+        if lowers.len() != lengths.len() {
+            bail!(ARRAY_SUBSCRIPT_ERROR, "wrong number of array subscripts");
+        }
+        // A negative length becomes one that is too large.
+        let dimension = |(lower, len)| Dimension { lower, len: len as usize };
+        let dimensions: Vec<_> = lowers.into_iter().zip(lengths).map(dimension).collect();
+        check_count(volume(&dimensions))?;
+        let elements = vec![c.arguments[0].value(row); volume(&dimensions)];
+        Array { dimensions, elements }.encode(c.result.base())
+    })
+}
+
+/// Drops the last elements, or the last rows of several dimensions.
+fn trim(c: &Call) -> Result<Column> {
+    c.map2(|array, dropped: i64| {
+        let Array { mut dimensions, mut elements } = Array::of(c.result, array);
+        let len = dimensions.first().map_or(0, |first| first.len);
+        let Some(kept) = usize::try_from(dropped).ok().and_then(|dropped| len.checked_sub(dropped))
+        else {
+            bail!(ARRAY_SUBSCRIPT_ERROR, "number of elements to trim must be between 0 and {len}");
+        };
+        for (depth, dimension) in dimensions.iter_mut().enumerate() {
+            *dimension = Dimension::from_one(if depth == 0 { kept } else { dimension.len });
+        }
+        elements.truncate(volume(&dimensions));
+        Array { dimensions, elements }.encode(c.result.base())
+    })
+}
+
+/// How many of the ascending thresholds a value has reached.
+fn bucket(c: &Call) -> Result<Column> {
+    c.map2(|value: ValueRef, thresholds| {
+        let (ty, thresholds) = (c.ty(0).require_order()?, Array::of(c.ty(1), thresholds));
+        if thresholds.dimensions.len() > 1 {
+            bail!(ARRAY_SUBSCRIPT_ERROR, "thresholds must be one-dimensional array");
+        }
+        if thresholds.elements.iter().any(Value::is_null) {
+            bail!(NULL_VALUE_NOT_ALLOWED, "thresholds array must not contain NULLs");
+        }
+        Ok(thresholds.elements.partition_point(|next| ty.compare(next.as_ref(), value).is_le())
+            as i64)
     })
 }

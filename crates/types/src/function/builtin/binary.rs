@@ -8,9 +8,9 @@ use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 use super::string::substring_range;
 use crate::function::Call;
 use crate::function::registry::Registry;
-use crate::scalar::bytea;
-use crate::scalar::text::{check_text, is_space, written};
-use crate::{Column, Error, Result};
+use crate::scalar::text::{check_str, check_text, is_space, written};
+use crate::scalar::{bytea, integer};
+use crate::{Column, Error, Result, Type};
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
@@ -33,23 +33,51 @@ pub fn register(r: &mut Registry) {
         c.map2(|bytes, part| Ok(memchr::memmem::find(bytes, part).map_or(0, |at| at as i64 + 1)))
     });
     r.scalar("get_byte(bytea, int4) int4", |c| {
-        c.map2(|bytes: &[u8], at| Ok(i64::from(bytes[index(bytes, at)?])))
+        c.map2(|bytes: &[u8], at| Ok(i64::from(bytes[index(bytes.len(), at)?])))
     });
     r.scalar("set_byte(bytea, int4, int4) bytea", |c| {
         c.map3(|bytes: &[u8], at, byte: i64| {
             let mut changed = bytes.to_vec();
-            changed[index(bytes, at)?] = byte as u8;
+            changed[index(bytes.len(), at)?] = byte as u8;
             Ok(changed)
         })
+    });
+    r.scalar("get_bit(bytea, int8) int4", |c| {
+        c.map2(|bytes: &[u8], at| {
+            index(8 * bytes.len(), at).map(|at| i64::from(bytes[at / 8] >> (at % 8) & 1))
+        })
+    });
+    r.scalar("set_bit(bytea, int8, int4) bytea", |c| {
+        c.map3(|bytes: &[u8], at, bit: i64| {
+            let (mut changed, at) = (bytes.to_vec(), index(8 * bytes.len(), at)?);
+            if !matches!(bit, 0 | 1) {
+                bail!(INVALID_PARAMETER_VALUE, "new bit must be 0 or 1");
+            }
+            changed[at / 8] = bytes[at / 8] & !(1 << (at % 8)) | (bit as u8) << (at % 8);
+            Ok(changed)
+        })
+    });
+    r.scalar("bit_count(bytea) int8", |c| {
+        c.map1(|bytes: &[u8]| {
+            Ok(bytes.iter().map(|byte| i64::from(byte.count_ones())).sum::<i64>())
+        })
+    });
+    r.scalar("overlay(bytea, bytea, int4) bytea", |c| {
+        c.map3(|bytes, new: &[u8], at| overlay(bytes, new, at, new.len() as i64))
+    });
+    r.scalar("overlay(bytea, bytea, int4, int4) bytea", |c| c.map4(overlay));
+    r.scalar("ltrim(bytea, bytea) bytea", |c| c.map2(|bytes, set| Ok(trim_start(bytes, set))));
+    r.scalar("rtrim(bytea, bytea) bytea", |c| c.map2(|bytes, set| Ok(trim_end(bytes, set))));
+    r.scalar("btrim(bytea, bytea) bytea", |c| {
+        c.map2(|bytes, set| Ok(trim_start(trim_end(bytes, set), set)))
     });
 
     r.scalar("encode(bytea, text) text", |c| c.map2(encode));
     r.scalar("decode(text, text) bytea", |c| c.map2(decode));
-    r.scalar("convert_to(text, name) bytea", |c| {
-        c.map2(|text: &str, name| utf8(name).map(|()| text.as_bytes()))
-    });
-    r.scalar("convert_from(bytea, name) text", |c| {
-        c.map2(|bytes, name| utf8(name).and_then(|()| check_text(bytes)))
+    r.scalar("convert_to(text, name) bytea", |c| c.map2(to_encoding));
+    r.scalar("convert_from(bytea, name) text", |c| c.map2(from_encoding));
+    r.scalar("convert(bytea, name, name) bytea", |c| {
+        c.map3(|bytes, from, to| to_encoding(&from_encoding(bytes, from)?, to))
     });
 
     r.scalar("md5(text) text", |c| c.map1(|text: &str| Ok(hex::encode(Md5::digest(text)))));
@@ -79,18 +107,52 @@ fn part(bytes: &[u8], from: i64, count: Option<i64>) -> Result<&[u8]> {
     Ok(bytes.get(range.start..range.end.min(bytes.len())).unwrap_or_default())
 }
 
-fn index(bytes: &[u8], at: i64) -> Result<usize> {
-    let last = bytes.len() as i64 - 1;
+fn index(len: usize, at: i64) -> Result<usize> {
+    let last = len as i64 - 1;
     if !(0..=last).contains(&at) {
         bail!(ARRAY_SUBSCRIPT_ERROR, "index {at} out of valid range, 0..{last}");
     }
     Ok(at as usize)
 }
 
-fn utf8(encoding: &str) -> Result<()> {
-    match &*encoding.to_ascii_lowercase() {
-        "utf8" | "utf-8" | "unicode" => Ok(()),
+fn overlay(bytes: &[u8], new: &[u8], at: i64, count: i64) -> Result<Vec<u8>> {
+    let before = part(bytes, 1, Some(at - 1))?;
+    let resume = integer::check(Type::Int4, Some(at + count))?;
+    Ok([before, new, part(bytes, resume, None)?].concat())
+}
+
+fn trim_start<'a>(bytes: &'a [u8], set: &[u8]) -> &'a [u8] {
+    &bytes[bytes.iter().take_while(|byte| set.contains(byte)).count()..]
+}
+
+fn trim_end<'a>(bytes: &'a [u8], set: &[u8]) -> &'a [u8] {
+    &bytes[..bytes.iter().rposition(|byte| !set.contains(byte)).map_or(0, |last| last + 1)]
+}
+
+/// Whether an encoding is Latin-1, rather than UTF-8, the only other that is known.
+fn is_latin1(encoding: &str) -> Result<bool> {
+    match &*encoding.to_ascii_lowercase().replace(['-', '_'], "") {
+        "utf8" | "unicode" => Ok(false),
+        "latin1" | "iso88591" => Ok(true),
         _ => Err(Error::unsupported(format_args!("encoding \"{encoding}\""))),
+    }
+}
+
+fn to_encoding(text: &str, encoding: &str) -> Result<Vec<u8>> {
+    let byte = |c: char| {
+        u8::try_from(c).map_err(|_| {
+            error!(UNTRANSLATABLE_CHARACTER, "character \"{c}\" has no equivalent in LATIN1")
+        })
+    };
+    if is_latin1(encoding)? { text.chars().map(byte).collect() } else { Ok(text.into()) }
+}
+
+fn from_encoding(bytes: &[u8], encoding: &str) -> Result<String> {
+    match is_latin1(encoding)? {
+        true => {
+            check_str(&bytes.iter().copied().map(char::from).collect::<String>()).map(str::to_owned)
+        }
+        false => check_text(bytes).map(str::to_owned),
     }
 }
 

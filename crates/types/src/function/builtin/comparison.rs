@@ -47,6 +47,12 @@ pub fn register(r: &mut Registry) {
             overload.volatility = Volatility::Immutable;
         }
     }
+    // These compare bytes whatever the collation, as the others do in collation `C`.
+    for (name, comparison) in &OPERATORS[2..] {
+        for ty in ["text", "bpchar"] {
+            r.scalar(&format!("~{name}~({ty}, {ty}) bool"), compare).comparison = Some(*comparison);
+        }
+    }
     r.scalar("greatest(anycompatible...) anycompatible", |c| extreme(c, Ordering::Greater))
         .lenient();
     r.scalar("least(anycompatible...) anycompatible", |c| extreme(c, Ordering::Less)).lenient();

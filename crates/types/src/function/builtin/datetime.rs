@@ -14,12 +14,13 @@ pub fn register(r: &mut Registry) {
     intervals(r);
     constructors(r);
     for ty in ["time", "timestamp", "timestamptz"] {
-        r.scalar(&format!("overlaps({ty}, {ty}, {ty}, {ty}) bool"), overlaps).lenient();
-        for (first, second) in [(ty, "interval"), ("interval", ty), ("interval", "interval")] {
-            r.refuse(&format!("overlaps({ty}, {first}, {ty}, {second}) bool"));
+        for (first, second) in
+            [(ty, ty), (ty, "interval"), ("interval", ty), ("interval", "interval")]
+        {
+            r.scalar(&format!("overlaps({ty}, {first}, {ty}, {second}) bool"), overlaps).lenient();
         }
     }
-    for ty in ["date", "time", "timestamp", "timestamptz", "interval"] {
+    for ty in ["date", "time", "timetz", "timestamp", "timestamptz", "interval"] {
         r.scalar(&format!("extract(text, {ty}) numeric"), |c| {
             c.map2(|unit, value| extract(c, unit, c.ty(1), value))
         });
@@ -48,6 +49,11 @@ fn as_timestamp(ty: Type, value: i64) -> Result<i64> {
     }
 }
 
+/// A time of day, some microseconds later.
+pub fn time_plus(time: i64, micros: i64) -> i64 {
+    (time + micros % DAY).rem_euclid(DAY)
+}
+
 fn dates(r: &mut Registry) {
     r.scalar("+(date, int4) date", |c| c.map2(add_days));
     r.scalar("+(int4, date) date", |c| c.map2(|days, date| add_days(date, days)));
@@ -66,17 +72,14 @@ fn dates(r: &mut Registry) {
     r.scalar("+(date, time) timestamp", |c| c.map2(at_time));
     r.scalar("+(time, date) timestamp", |c| c.map2(|time, date| at_time(date, time)));
 
-    fn advance(time: i64, micros: i64) -> Result<i64> {
-        Ok((time + micros).rem_euclid(DAY))
-    }
     r.scalar("+(time, interval) time", |c| {
-        c.map2(|time, by: Interval| advance(time, by.micros % DAY))
+        c.map2(|time, by: Interval| Ok(time_plus(time, by.micros)))
     });
     r.scalar("+(interval, time) time", |c| {
-        c.map2(|by: Interval, time| advance(time, by.micros % DAY))
+        c.map2(|by: Interval, time| Ok(time_plus(time, by.micros)))
     });
     r.scalar("-(time, interval) time", |c| {
-        c.map2(|time, by: Interval| advance(time, -(by.micros % DAY)))
+        c.map2(|time, by: Interval| Ok(time_plus(time, -(by.micros % DAY))))
     });
     r.scalar("-(time, time) interval", |c| {
         c.map2(|a: i64, b: i64| Ok(Interval::from_micros(a - b)))
@@ -148,7 +151,17 @@ fn bin(stride: Interval, at: i64, origin: i64) -> Result<i64> {
 /// `(a, b) OVERLAPS (c, d)`: whether one period starts within the other, or both start together.
 fn overlaps(c: &Call) -> Result<Column> {
     c.each(|row| {
-        let [a, b, x, y] = [0, 1, 2, 3].map(|index| c.arguments[index].get(row).as_int());
+        let [a, x] = [0, 2].map(|index| c.arguments[index].get(row).as_int());
+        let end = |start: Option<i64>, index: usize| match (start, c.arguments[index].get(row)) {
+            (Some(start), ValueRef::Interval(length)) if c.ty(0) == Type::Time => {
+                Ok(Some(time_plus(start, length.micros)))
+            }
+            (Some(start), ValueRef::Interval(length)) => {
+                length.add_to(start, c.zone_for(c.ty(0))).map(Some)
+            }
+            (_, end) => Ok(end.as_int()),
+        };
+        let (b, y) = (end(a, 1)?, end(x, 3)?);
         // A period with one NULL end starts at its other.
         let period = |a: Option<i64>, b: Option<i64>| match a.zip(b) {
             Some((a, b)) => Some((a.min(b), Some(a.max(b)))),
@@ -174,15 +187,19 @@ fn at_time_zone(c: &Call) -> Result<Column> {
         if is_infinite(c.result, at) {
             return Ok(Some(at));
         }
-        let zone = match zone {
-            ValueRef::Text(name) => Some(TimeZone::find(name)?),
-            ValueRef::Interval(Interval { months: 0, days: 0, micros }) => TimeZone::fixed(micros),
-            _ => None,
-        };
-        let zone = zone.ok_or_else(|| {
-            error!(INVALID_PARAMETER_VALUE, "an interval time zone must be shorter than a day")
-        })?;
-        datetime::convert(c.ty(1), c.result, at, &zone)
+        datetime::convert(c.ty(1), c.result, at, &given_zone(zone)?)
+    })
+}
+
+/// The zone that a name or an offset stands for.
+pub fn given_zone(zone: ValueRef) -> Result<TimeZone> {
+    let fixed = match zone {
+        ValueRef::Text(name) => return TimeZone::find(name),
+        ValueRef::Interval(Interval { months: 0, days: 0, micros }) => TimeZone::fixed(micros),
+        _ => None,
+    };
+    fixed.ok_or_else(|| {
+        error!(INVALID_PARAMETER_VALUE, "an interval time zone must be shorter than a day")
     })
 }
 
@@ -260,6 +277,7 @@ fn constructors(r: &mut Registry) {
     let fields = "int4, int4, int4, int4, int4, float8";
     r.scalar(&format!("make_timestamp({fields}) timestamp"), make_timestamp);
     r.scalar(&format!("make_timestamptz({fields}) timestamptz"), make_timestamp);
+    r.scalar(&format!("make_timestamptz({fields}, text) timestamptz"), make_timestamp);
     let fields = ["int4", "int4", "int4", "int4", "int4", "int4", "float8"];
     for count in 0..=fields.len() {
         r.scalar(&format!("make_interval({}) interval", fields[..count].join(", ")), |c| {
@@ -319,6 +337,10 @@ fn make_timestamp(c: &Call) -> Result<Column> {
     c.each(|row| {
         let ([year, month, day, hour, minute], seconds) = counts(c, row);
         let local = make_date(year, month, day)?.at(make_time(hour, minute, seconds)?);
-        finite(c.result, c.zone_for(c.result).map_or(local, |zone| zone.to_utc(local?)))
+        let named = c.text(6, row).map(TimeZone::find_in_value).transpose()?;
+        finite(
+            c.result,
+            named.as_ref().or(c.zone_for(c.result)).map_or(local, |zone| zone.to_utc(local?)),
+        )
     })
 }

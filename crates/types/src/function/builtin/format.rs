@@ -5,10 +5,14 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::string::pad;
+use crate::cast::cast_to_text;
 use crate::function::Call;
 use crate::function::registry::Registry;
+use crate::scalar::array::Array;
+use crate::scalar::integer;
+use crate::scalar::reference::identifier;
 use crate::scalar::text::{self, check_size, split_while};
-use crate::{Column, Error, Result};
+use crate::{Column, Result, Type, ValueRef};
 
 /// Each keyword of PostgreSQL's grammar, its class, and whether it can name a column without `AS`.
 /// The file has the class after a colon unless it is `U`, for unreserved, and `!` if it cannot.
@@ -40,17 +44,29 @@ pub fn register(r: &mut Registry) {
     }
     r.scalar("num_nulls(any...) int4", |c| count_arguments(c, true)).lenient();
     r.scalar("num_nonnulls(any...) int4", |c| count_arguments(c, false)).lenient();
-    r.scalar("pg_size_pretty(int8) text", |c| c.map1(|bytes: i64| Ok(pretty_size(bytes.into()))));
-    r.refuse("pg_size_pretty(numeric) text");
+    r.scalar("parse_ident(text) _text", |c| c.map1(|name| parse_identifier(name, true)));
+    r.scalar("parse_ident(text, bool) _text", |c| c.map2(parse_identifier));
     r.scalar("to_hex(int4) text", |c| c.map1(|n: i64| Ok(format!("{:x}", n as i32))));
     r.scalar("to_hex(int8) text", |c| c.map1(|n: i64| Ok(format!("{n:x}"))));
 }
 
-/// Uses the smallest unit in which the size rounds to less than 10,240.
-fn pretty_size(bytes: i128) -> String {
-    let rounded = |power: usize| (2 * bytes / (1 << (10 * power)) + bytes.signum()) / 2;
-    let power = (0..5).find(|&power| rounded(power).abs() < 10_240).unwrap_or(5);
-    format!("{} {}", rounded(power), ["bytes", "kB", "MB", "GB", "TB", "PB"][power])
+/// Splits a dotted name. Unless `strict`, anything may follow it.
+fn parse_identifier(input: &str, strict: bool) -> Result<Vec<u8>> {
+    let invalid =
+        || error!(INVALID_PARAMETER_VALUE, "string is not a valid identifier: \"{input}\"");
+    let ends = |c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && !"_$".contains(c);
+    let (mut parts, mut text) = (Vec::new(), input);
+    loop {
+        let starts_well = !text.trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '$');
+        let (part, rest) =
+            identifier::next(text, ends).filter(|_| starts_well).ok_or_else(invalid)?;
+        parts.push(part);
+        match rest.strip_prefix('.') {
+            Some(rest) => text = rest,
+            None if strict && !rest.is_empty() => return Err(invalid()),
+            None => return Array::collect(Type::Text, parts.into_iter()),
+        }
+    }
 }
 
 fn count_arguments(c: &Call, null: bool) -> Result<Column> {
@@ -81,9 +97,8 @@ fn quote_literal(text: Option<String>) -> String {
 }
 
 fn quote_value(c: &Call) -> Result<Column> {
-    c.each(|row| {
-        let spelled = c.arguments[0].get(row).as_bool().map(|value| value.to_string());
-        Ok(quote_literal(spelled.or_else(|| text_of(c, &c.arguments[0], row))))
+    c.map1(|value: ValueRef| {
+        Ok(quote_literal((!value.is_null()).then(|| cast_to_text(c.ty(0), value, c.context))))
     })
 }
 
@@ -91,11 +106,28 @@ fn format(c: &Call) -> Result<Column> {
     c.each(|row| c.text(0, row).map(|template| fill(c, row, template)).transpose())
 }
 
+fn number(digits: &str) -> Result<i64> {
+    integer::parse(Type::Int4, digits)
+}
+
+/// Splits off the position of an argument, as in `2$`.
+fn numbered(text: &str) -> Result<(Option<i64>, &str)> {
+    let (digits, rest) = split_while(text, u8::is_ascii_digit);
+    match rest.strip_prefix('$').filter(|_| !digits.is_empty()) {
+        Some(rest) => Ok((Some(number(digits)?), rest)),
+        None => Ok((None, text)),
+    }
+}
+
 /// Expands each `%[position$][-][width]type` of a template.
 fn fill(c: &Call, row: usize, mut template: &str) -> Result<String> {
-    let number = |digits: &str| crate::scalar::integer::parse(crate::Type::Int4, digits);
     let mut result = String::new();
     let mut position = 0;
+    let mut take = |explicit: Option<i64>| {
+        position = explicit.unwrap_or(position + 1);
+        let argument = c.arguments.get(position as usize).filter(|_| position > 0);
+        argument.ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "too few arguments for format()"))
+    };
     while let Some((literal, specifier)) = template.split_once('%') {
         result += literal;
         if let Some(rest) = specifier.strip_prefix('%') {
@@ -103,14 +135,19 @@ fn fill(c: &Call, row: usize, mut template: &str) -> Result<String> {
             template = rest;
             continue;
         }
-        let (digits, rest) = split_while(specifier, u8::is_ascii_digit);
-        let explicit = rest.strip_prefix('$').filter(|_| !digits.is_empty());
-        position = if explicit.is_some() { number(digits)? } else { position + 1 };
-        let (flags, rest) = split_while(explicit.unwrap_or(specifier), |&byte| byte == b'-');
-        let (width, rest) = split_while(rest, u8::is_ascii_digit);
-        let argument = c.arguments.get(position as usize).filter(|_| position > 0);
-        let argument = argument
-            .ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "too few arguments for format()"))?;
+        let (explicit, rest) = numbered(specifier)?;
+        let (flags, rest) = split_while(rest, |&byte| byte == b'-');
+        let (width, rest) = match rest.strip_prefix('*') {
+            Some(rest) => {
+                let (explicit, rest) = numbered(rest)?;
+                (text_of(c, take(explicit)?, row).map_or(Ok(0), |width| number(&width))?, rest)
+            }
+            None => {
+                let (digits, rest) = split_while(rest, u8::is_ascii_digit);
+                (if digits.is_empty() { 0 } else { number(digits)? }, rest)
+            }
+        };
+        let argument = take(explicit)?;
         let text = match (rest.as_bytes().first(), text_of(c, argument, row)) {
             (Some(b's'), text) => text.unwrap_or_default(),
             (Some(b'L'), text) => quote_literal(text),
@@ -121,13 +158,10 @@ fn fill(c: &Call, row: usize, mut template: &str) -> Result<String> {
                     "null values cannot be formatted as an SQL identifier"
                 )
             }
-            (Some(b'*'), _) => {
-                return Err(Error::unsupported("a width from an argument of format()"));
-            }
             _ => bail!(INVALID_PARAMETER_VALUE, "unrecognized format() type specifier"),
         };
-        let width = if width.is_empty() { 0 } else { number(width)? };
-        result += &pad(&text, width.max(text.chars().count() as i64), " ", flags.is_empty())?;
+        let pads_left = flags.is_empty() && width >= 0;
+        result += &pad(&text, width.abs().max(text.chars().count() as i64), " ", pads_left)?;
         check_size(result.len())?;
         template = &rest[1..];
     }

@@ -44,6 +44,11 @@ pub fn register(r: &mut Registry) {
                 other => Err(other.refuse("get the array length of")),
             })
         });
+        r.scalar(&format!("{ty}_strip_nulls({ty}) {ty}"), |c| {
+            c.map1(|document| json::parse(c.result, &strip_nulls(document, 0)?))
+        });
+        r.scalar(&format!("{ty}_object(_text) {ty}"), object_of_texts);
+        r.scalar(&format!("{ty}_object(_text, _text) {ty}"), object_of_texts);
         r.scalar(&format!("to_{ty}(anyelement) {ty}"), convert).stable();
         for parameters in ["", "any..."] {
             r.scalar(&format!("{ty}_build_array({parameters}) {ty}"), build_array)
@@ -166,5 +171,59 @@ fn build_object(c: &Call) -> Result<Column> {
             c.result,
             &json::enclose('{', pairs.iter().map(member).collect::<Result<Vec<_>>>()?, '}'),
         )
+    })
+}
+
+/// An object from an array of keys and one of values, or from one array that has them in turn.
+fn object_of_texts(c: &Call) -> Result<Column> {
+    c.each(|row| {
+        let array = |at: usize| Array::of(c.ty(at), c.arguments[at].get(row));
+        let Array { dimensions, elements } = array(0);
+        let pairs = match (c.arguments.len() == 2).then(|| array(1)) {
+            None => {
+                let is_paired = match dimensions[..] {
+                    [_, row] => row.len == 2,
+                    _ => dimensions.len() < 2 && elements.len().is_multiple_of(2),
+                };
+                is_paired.then(|| elements.as_chunks().0.to_vec())
+            }
+            Some(values) => {
+                let is_flat = dimensions.len() < 2 && values.dimensions.len() < 2;
+                (is_flat && elements.len() == values.elements.len())
+                    .then(|| elements.into_iter().zip(values.elements).map(Into::into).collect())
+            }
+        };
+        let pairs = pairs
+            .ok_or_else(|| error!(ARRAY_SUBSCRIPT_ERROR, "the keys and values do not pair up"))?;
+        let member = |[key, value]: [Value; 2]| match key.as_str() {
+            Some(key) => Ok(format!(
+                "{} : {}",
+                json::quote(key),
+                json::from_value(Type::Text, value.as_ref(), c.context)
+            )),
+            None => bail!(NULL_VALUE_NOT_ALLOWED, "null value not allowed for object key"),
+        };
+        json::parse(
+            c.result,
+            &json::enclose('{', pairs.into_iter().map(member).collect::<Result<Vec<_>>>()?, '}'),
+        )
+    })
+}
+
+/// Leaves out the members that are null, and all blanks.
+fn strip_nulls(document: &str, depth: usize) -> Result<String> {
+    let strip = |part| strip_nulls(part, json::descend(depth)?);
+    Ok(match Node::open(document)? {
+        Node::Array(items) => {
+            format!("[{}]", items.into_iter().map(strip).collect::<Result<Vec<_>>>()?.join(","))
+        }
+        Node::Object(members) => {
+            let kept = members.into_iter().filter(|&(_, value)| value != "null");
+            let kept =
+                kept.map(|(key, value)| Ok(format!("{}:{}", json::quote(&key), strip(value)?)));
+            format!("{{{}}}", kept.collect::<Result<Vec<_>>>()?.join(","))
+        }
+        Node::String(text) => json::quote(&text),
+        _ => document.trim_ascii().to_owned(),
     })
 }

@@ -7,38 +7,72 @@ use crate::function::Call;
 use crate::function::registry::Registry;
 use crate::scalar::array::Array;
 use crate::scalar::json::{self, Node};
+use crate::scalar::text::check_size;
 use crate::{Column, Result, Type, Value, ValueRef};
 
 pub fn register(r: &mut Registry) {
-    r.scalar("@>(jsonb, jsonb) bool", |c| c.map2(contains_at_top));
-    r.scalar("<@(jsonb, jsonb) bool", |c| c.map2(|inner, outer| contains_at_top(outer, inner)));
-    r.scalar("?(jsonb, text) bool", |c| {
+    r.scalar("@> jsonb_contains(jsonb, jsonb) bool", |c| c.map2(contains_at_top));
+    r.scalar("<@ jsonb_contained(jsonb, jsonb) bool", |c| {
+        c.map2(|inner, outer| contains_at_top(outer, inner))
+    });
+    r.scalar("? jsonb_exists(jsonb, text) bool", |c| {
         c.map2(|document, key: &str| Ok(top_strings(document)?.contains(key)))
     });
-    r.scalar("?|(jsonb, _text) bool", |c| has_keys(c, false));
-    r.scalar("?&(jsonb, _text) bool", |c| has_keys(c, true));
+    r.scalar("?| jsonb_exists_any(jsonb, _text) bool", |c| has_keys(c, false));
+    r.scalar("?& jsonb_exists_all(jsonb, _text) bool", |c| has_keys(c, true));
 
-    r.scalar("||(jsonb, jsonb) jsonb", |c| c.map2(concatenate));
+    r.scalar("|| jsonb_concat(jsonb, jsonb) jsonb", |c| c.map2(concatenate));
     r.scalar("-(jsonb, text) jsonb", |c| {
         c.map2(|document, key: &str| without(document, &[key.into()]))
     });
     r.scalar("-(jsonb, _text) jsonb", |c| c.map2(|document, keys| without(document, &list(keys)?)));
     r.scalar("-(jsonb, int4) jsonb", |c| {
         c.map2(|document, index: i64| match Node::open(document)? {
-            Node::Array(_) => edit(document, &[index.to_string().into()], None, false),
+            Node::Array(_) => edit(document, &[index.to_string().into()], Edit::Delete),
             other => Err(other.refuse("delete by index from")),
         })
     });
     r.scalar("#-(jsonb, _text) jsonb", |c| {
-        c.map2(|document, path| edit_at_top(document, path, None, false))
+        c.map2(|document, path| edit_at_top(document, path, Edit::Delete))
     });
     r.scalar("jsonb_set(jsonb, _text, jsonb) jsonb", |c| {
-        c.map3(|document, path, new| edit_at_top(document, path, Some(new), true))
+        c.map3(|document, path, new| edit_at_top(document, path, Edit::Set { new, create: true }))
     });
     r.scalar("jsonb_set(jsonb, _text, jsonb, bool) jsonb", |c| {
-        c.map4(|document, path, new, create| edit_at_top(document, path, Some(new), create))
+        c.map4(|document, path, new, create| edit_at_top(document, path, Edit::Set { new, create }))
     });
-    r.scalar("jsonb_strip_nulls(jsonb) jsonb", |c| c.map1(strip_nulls));
+    for options in ["", ", bool", ", bool, text"] {
+        r.scalar(&format!("jsonb_set_lax(jsonb, _text, jsonb{options}) jsonb"), set_lax).lenient();
+    }
+    r.scalar("jsonb_insert(jsonb, _text, jsonb) jsonb", |c| {
+        c.map3(|document, path, new| {
+            edit_at_top(document, path, Edit::Insert { new, after: false })
+        })
+    });
+    r.scalar("jsonb_insert(jsonb, _text, jsonb, bool) jsonb", |c| {
+        c.map4(|document, path, new, after| {
+            edit_at_top(document, path, Edit::Insert { new, after })
+        })
+    });
+    r.scalar("jsonb_pretty(jsonb) text", |c| c.map1(|document| pretty(document, "\n")));
+}
+
+/// What to do where a path ends.
+#[derive(Clone, Copy)]
+enum Edit<'a> {
+    Delete,
+    Set { new: &'a str, create: bool },
+    Insert { new: &'a str, after: bool },
+}
+
+impl<'a> Edit<'a> {
+    /// What it puts there if nothing is there yet.
+    fn creates(self) -> Option<&'a str> {
+        match self {
+            Edit::Set { new, create: true } | Edit::Insert { new, .. } => Some(new),
+            _ => None,
+        }
+    }
 }
 
 /// The elements of a `text[]` of keys or steps.
@@ -123,34 +157,41 @@ fn without(document: &str, keys: &[Value]) -> Result<String> {
     }
 }
 
-fn edit_at_top(document: &str, path: ValueRef, new: Option<&str>, create: bool) -> Result<String> {
+fn edit_at_top(document: &str, path: ValueRef, how: Edit) -> Result<String> {
     let path = list(path)?;
     match Node::open(document)? {
         node if node.is_scalar() => Err(node.refuse("follow a path in")),
-        _ if !create && matches!(document, "[]" | "{}") => Ok(document.to_owned()),
+        _ if how.creates().is_none() && matches!(document, "[]" | "{}") => Ok(document.to_owned()),
         // Parsing again checks the depth of the result.
-        _ => json::parse(Type::Jsonb, &edit(document, &path, new, create)?),
+        _ => json::parse(Type::Jsonb, &edit(document, &path, how)?),
     }
 }
 
-/// Replaces what a path leads to, or deletes it if there is nothing `new`. With `create`, the
-/// last step may be missing.
-fn edit(document: &str, path: &[Value], new: Option<&str>, create: bool) -> Result<String> {
+fn edit(document: &str, path: &[Value], how: Edit) -> Result<String> {
     let Some((step, rest)) = path.split_first() else { return Ok(document.to_owned()) };
     let step =
         step.as_str().ok_or_else(|| error!(NULL_VALUE_NOT_ALLOWED, "a path element is null"))?;
-    let added = new.filter(|_| create && rest.is_empty());
-    let replace = |old| match rest {
-        [] => Ok(new.map(str::to_owned)),
-        _ => edit(old, rest, new, create).map(Some),
+    let created = how.creates().filter(|_| rest.is_empty());
+    let replace = |old: &str| -> Result<Vec<String>> {
+        Ok(match how {
+            _ if !rest.is_empty() => vec![edit(old, rest, how)?],
+            Edit::Delete => Vec::new(),
+            Edit::Set { new, .. } => vec![new.into()],
+            Edit::Insert { new, after: true } => vec![old.into(), new.into()],
+            Edit::Insert { new, after: false } => vec![new.into(), old.into()],
+        })
     };
-    let replacement;
     match Node::open(document)? {
         Node::Object(mut members) => {
             let old =
                 members.iter().position(|(key, _)| key == step).map(|at| members.remove(at).1);
-            replacement = old.map_or(Ok(added.map(str::to_owned)), replace)?;
-            members.extend(replacement.as_deref().map(|value| (step.to_owned(), value)));
+            let replacement = old.map(replace).transpose()?;
+            let value = match replacement.as_deref() {
+                Some([_, _]) => bail!(INVALID_PARAMETER_VALUE, "cannot replace existing key"),
+                Some(values) => values.first().map(String::as_str),
+                None => created,
+            };
+            members.extend(value.map(|value| (step.to_owned(), value)));
             Ok(json::object(members))
         }
         Node::Array(mut items) => {
@@ -158,10 +199,12 @@ fn edit(document: &str, path: &[Value], new: Option<&str>, create: bool) -> Resu
                 error!(INVALID_TEXT_REPRESENTATION, "path element is not an integer: \"{step}\"")
             })?;
             if let Some(at) = position(index, items.len()) {
-                replacement = replace(items[at])?;
-                items.splice(at..=at, replacement.as_deref());
-            } else if let Some(added) = added {
-                items.insert(if index < 0 { 0 } else { items.len() }, added);
+                let replacement = replace(items[at])?;
+                items.splice(at..=at, replacement.iter().map(String::as_str));
+                return Ok(json::array(items));
+            }
+            if let Some(created) = created {
+                items.insert(if index < 0 { 0 } else { items.len() }, created);
             }
             Ok(json::array(items))
         }
@@ -169,17 +212,48 @@ fn edit(document: &str, path: &[Value], new: Option<&str>, create: bool) -> Resu
     }
 }
 
-fn strip_nulls(document: &str) -> Result<String> {
-    Ok(match Node::open(document)? {
-        Node::Array(items) => {
-            json::array(items.into_iter().map(strip_nulls).collect::<Result<Vec<_>>>()?)
-        }
-        Node::Object(members) => {
-            let kept = members.into_iter().filter(|&(_, value)| value != "null");
-            json::object(
-                kept.map(|(key, value)| Ok((key, strip_nulls(value)?))).collect::<Result<_>>()?,
-            )
-        }
-        _ => document.to_owned(),
+/// `jsonb_set`, with a last argument that says what a NULL for the new value means.
+fn set_lax(c: &Call) -> Result<Column> {
+    c.each(|row| {
+        let option =
+            |at: usize, default| c.arguments.get(at).map_or(default, |column| column.get(row));
+        let (path, create) = (c.arguments[1].get(row), option(3, ValueRef::Bool(true)).as_bool());
+        let Some((document, create)) = c.text(0, row).zip(create).filter(|_| !path.is_null())
+        else {
+            return Ok(None);
+        };
+        let how = match (c.text(2, row), option(4, ValueRef::Text("use_json_null")).as_str()) {
+            (Some(new), Some(_)) => Edit::Set { new, create },
+            (_, Some("use_json_null")) => Edit::Set { new: "null", create },
+            (_, Some("delete_key")) => Edit::Delete,
+            (_, Some("return_target")) => return Ok(Some(document.to_owned())),
+            (_, Some("raise_exception")) => {
+                bail!(NULL_VALUE_NOT_ALLOWED, "JSON value must not be null")
+            }
+            _ => bail!(INVALID_PARAMETER_VALUE, "unrecognized null_value_treatment"),
+        };
+        edit_at_top(document, path, how).map(Some)
     })
+}
+
+/// Puts each part on a line of its own. `margin` starts a line at the document's depth.
+fn pretty(document: &str, margin: &str) -> Result<String> {
+    let inner = format!("{margin}    ");
+    let (open, parts, close): (_, Vec<_>, _) = match Node::open(document)? {
+        Node::Array(items) => {
+            ('[', items.into_iter().map(|item| (String::new(), item)).collect(), ']')
+        }
+        Node::Object(members) => (
+            '{',
+            members.into_iter().map(|(key, value)| (json::quote(&key) + ": ", value)).collect(),
+            '}',
+        ),
+        _ => return Ok(document.to_owned()),
+    };
+    let mut text = String::from(open);
+    for (index, (label, part)) in parts.into_iter().enumerate() {
+        text.extend([if index > 0 { "," } else { "" }, &inner, &label, &pretty(part, &inner)?]);
+        check_size(text.len())?;
+    }
+    Ok(format!("{text}{margin}{close}"))
 }

@@ -2,13 +2,17 @@
 
 use std::f64::consts::PI;
 
+use num_bigint::BigInt;
 use num_integer::Integer;
 
 use crate::function::Call;
 use crate::function::registry::Registry;
 use crate::scalar::numeric::Rounding;
 use crate::scalar::{float, integer};
-use crate::{Column, Error, Numeric, Result, Type};
+use crate::{Column, Numeric, Result, Type};
+
+/// The last whose digits fit in a `numeric`.
+const MAX_FACTORIAL: i64 = 32_177;
 
 pub fn register(r: &mut Registry) {
     floats(r);
@@ -37,7 +41,7 @@ fn scaling(c: &Call, apply: fn(f64) -> f64) -> Result<Column> {
 }
 
 /// For a function that is not defined everywhere.
-fn partial(c: &Call, apply: fn(f64) -> f64) -> Result<Column> {
+pub fn partial(c: &Call, apply: fn(f64) -> f64) -> Result<Column> {
     c.map1(|x: f64| match apply(x) {
         y if y.is_nan() && !x.is_nan() => {
             bail!(NUMERIC_VALUE_OUT_OF_RANGE, "input is out of range")
@@ -76,6 +80,7 @@ fn floats(r: &mut Registry) {
     r.scalar("sinh(float8) float8", |c| plain(c, f64::sinh));
     r.scalar("cosh(float8) float8", |c| plain(c, f64::cosh));
     r.scalar("tanh(float8) float8", |c| plain(c, f64::tanh));
+    r.scalar("width_bucket(float8, float8, float8, int4) int4", |c| c.map4(float_bucket));
 }
 
 fn whole(c: &Call, rounding: Rounding) -> Result<Column> {
@@ -103,6 +108,21 @@ fn numerics(r: &mut Registry) {
         c.map1(|n: &Numeric| Ok(n.is_finite().then(|| i64::from(n.scale()))))
     });
     r.scalar("trim_scale(numeric) numeric", |c| c.map1(Numeric::trim_scale));
+    r.scalar("min_scale(numeric) int4", |c| {
+        c.map1(|n: &Numeric| {
+            n.is_finite().then(|| Ok(i64::from(n.trim_scale()?.scale()))).transpose()
+        })
+    });
+    r.scalar("gcd(numeric, numeric) numeric", |c| on_coefficients(c, BigInt::gcd));
+    r.scalar("lcm(numeric, numeric) numeric", |c| on_coefficients(c, BigInt::lcm));
+    r.scalar("factorial(int8) numeric", |c| {
+        c.map1(|n: i64| match n {
+            0..=MAX_FACTORIAL => Numeric::new((1..=n).product(), 0),
+            _ => {
+                bail!(NUMERIC_VALUE_OUT_OF_RANGE, "the factorial of {n} is undefined or too large")
+            }
+        })
+    });
     r.scalar("sqrt(numeric) numeric", |c| c.map1(Numeric::sqrt));
     r.scalar("exp(numeric) numeric", |c| c.map1(Numeric::exp));
     r.scalar("ln(numeric) numeric", |c| c.map1(Numeric::ln));
@@ -112,15 +132,48 @@ fn numerics(r: &mut Registry) {
     r.scalar("width_bucket(numeric, numeric, numeric, int4) int4", |c| c.map4(width_bucket));
 }
 
+fn on_coefficients(c: &Call, apply: fn(&BigInt, &BigInt) -> BigInt) -> Result<Column> {
+    c.map2(|a: &Numeric, b: &Numeric| {
+        if !a.is_finite() || !b.is_finite() {
+            return Ok(Numeric::special(f64::NAN));
+        }
+        let scale = a.scale().max(b.scale());
+        Numeric::new(apply(&a.coefficient_at(scale), &b.coefficient_at(scale)), scale)
+    })
+}
+
+fn check_buckets(count: i64, are_bounded: bool) -> Result<()> {
+    let why = match count {
+        ..=0 => "count must be greater than zero",
+        _ if are_bounded => return Ok(()),
+        _ => "the operand must be a number, and the bounds finite and different",
+    };
+    bail!(INVALID_ARGUMENT_FOR_WIDTH_BUCKET_FUNCTION, "{why}")
+}
+
+fn float_bucket(value: f64, first: f64, last: f64, count: i64) -> Result<i64> {
+    check_buckets(
+        count,
+        !value.is_nan() && first.is_finite() && last.is_finite() && first != last,
+    )?;
+    let position = (count as f64 * (value - first) / (last - first)).floor() as i64;
+    let is_past = if first < last { value >= last } else { value <= last };
+    let is_before = if first < last { value < first } else { value > first };
+    let bucket = if is_past {
+        count
+    } else if is_before {
+        -1
+    } else {
+        position.min(count)
+    };
+    integer::check(Type::Int4, Some(bucket + 1))
+}
+
 fn width_bucket(value: &Numeric, first: &Numeric, last: &Numeric, count: i64) -> Result<i64> {
-    let refuse =
-        |why| Err(Error::new(crate::SqlState::INVALID_ARGUMENT_FOR_WIDTH_BUCKET_FUNCTION, why));
-    if count <= 0 {
-        return refuse("count must be greater than zero");
-    }
-    if value.is_nan() || !first.is_finite() || !last.is_finite() || first == last {
-        return refuse("the operand must be a number, and the bounds finite and different");
-    }
+    check_buckets(
+        count,
+        !value.is_nan() && first.is_finite() && last.is_finite() && first != last,
+    )?;
     let position =
         value.sub(first)?.mul(&count.into())?.div_to(&last.sub(first)?, 0, Rounding::Floor)?;
     position.clamp((-1).into(), count.into()).add(&Numeric::ONE)?.to_int(Type::Int4)

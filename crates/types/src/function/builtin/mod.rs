@@ -6,6 +6,7 @@ mod binary;
 mod catalog;
 mod comparison;
 mod datetime;
+mod degrees;
 mod format;
 mod json;
 mod json_record;
@@ -13,11 +14,15 @@ mod jsonb;
 mod like;
 mod math;
 mod network;
+mod number_template;
 mod refused;
 mod regex;
 mod series;
+mod size;
 mod string;
 mod to_char;
+mod unicode;
+mod zoned_time;
 
 use super::registry::Registry;
 pub use format::quote_identifier;
@@ -29,6 +34,7 @@ pub fn register(r: &mut Registry) {
     catalog::register(r);
     comparison::register(r);
     datetime::register(r);
+    degrees::register(r);
     format::register(r);
     json::register(r);
     json_record::register(r);
@@ -38,7 +44,10 @@ pub fn register(r: &mut Registry) {
     network::register(r);
     regex::register(r);
     series::register(r);
+    size::register(r);
     string::register(r);
     to_char::register(r);
+    unicode::register(r);
+    zoned_time::register(r);
     refused::register(r);
 }

@@ -15,7 +15,6 @@ pub fn register(r: &mut Registry) {
 
     r.scalar("host(inet) text", |c| c.map1(|a| Ok(Network::of(a).host())));
     r.scalar("abbrev(inet) text", |c| c.map1(|a| Ok(Network::of(a).spell(Type::Inet))));
-    r.refuse("abbrev(cidr) text");
     r.scalar("masklen(inet) int4", |c| c.map1(|a| Ok(i64::from(Network::of(a).prefix))));
     r.scalar("family(inet) int4", |c| {
         c.map1(|a| Ok(if Network::of(a).width == 32 { 4i64 } else { 6 }))

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use crate::cast::cast_to_text;
 use crate::function::Call;
 use crate::function::registry::Registry;
 use crate::scalar::text::{char_offset, check_size, join, unpad};
-use crate::{Column, Result, Type, ValueRef};
+use crate::{Column, Result, Type};
 
 pub fn register(r: &mut Registry) {
     r.scalar("||(text, text) text", |c| c.map2(|a: &str, b: &str| Ok([a, b].concat())));
@@ -78,12 +79,7 @@ pub fn register(r: &mut Registry) {
 }
 
 fn concatenate_any(c: &Call) -> Result<Column> {
-    // Each side is cast to text, which spells a boolean out.
-    let text = |side, value: ValueRef| match value {
-        ValueRef::Bool(value) => value.to_string(),
-        _ => Type::to_text(c.ty(side), value, c.context),
-    };
-    c.map2(|a, b| Ok(text(0, a) + &text(1, b)))
+    c.map2(|a, b| Ok(cast_to_text(c.ty(0), a, c.context) + &cast_to_text(c.ty(1), b, c.context)))
 }
 
 fn length(text: &str) -> i64 {

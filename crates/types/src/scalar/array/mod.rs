@@ -52,7 +52,7 @@ pub fn check_depth(dimensions: usize) -> Result<()> {
 }
 
 /// The number of elements that these dimensions hold.
-fn volume(dimensions: &[Dimension]) -> usize {
+pub fn volume(dimensions: &[Dimension]) -> usize {
     let lengths = dimensions.iter().map(|dimension| dimension.len);
     lengths.reduce(usize::saturating_mul).unwrap_or(0)
 }

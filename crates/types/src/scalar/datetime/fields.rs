@@ -1,6 +1,8 @@
 //! The units of `extract`, `date_trunc` and interval input.
 
-use super::{DAY, Date, FIRST_DAY, HOUR, Interval, MINUTE, SECOND, TimeZone, UNIX_EPOCH};
+use super::{
+    DAY, Date, FIRST_DAY, HOUR, Interval, MINUTE, SECOND, TimeZone, UNIX_EPOCH, ZonedTime,
+};
 use super::{finite, is_infinite};
 use crate::scalar::numeric::Repr;
 use crate::{Error, Numeric, Result, Type};
@@ -143,15 +145,23 @@ impl Unit {
             let applies = ty != Type::Date || self.of_date(Date::from_days(0)).is_some();
             return applies.then(|| grows.then(|| Numeric::special(value as f64 * f64::INFINITY)));
         }
-        let offset = if ty == Type::Timestamptz { zone.offset_at(value) } else { 0 };
+        let offset = match ty {
+            Type::Timestamptz => zone.offset_at(value),
+            Type::Timetz => ZonedTime::of(value).offset,
+            _ => 0,
+        };
         let field = match (ty, self) {
             (Type::Date, _) => self.of_date(Date::from_days(value)),
             (Type::Time, Epoch) => Some(decimal(value, 6)),
             (Type::Time, _) => self.of_clock(value),
+            (Type::Timetz, Epoch) => Some(decimal(ZonedTime::of(value).utc(), 6)),
             (_, Epoch) => Some(decimal(i128::from(value) - i128::from(UNIX_EPOCH), 6)),
-            (Type::Timestamptz, Offset) => Some((offset / SECOND).into()),
-            (Type::Timestamptz, OffsetHour) => Some((offset / HOUR).into()),
-            (Type::Timestamptz, OffsetMinute) => Some((offset % HOUR / MINUTE).into()),
+            (Type::Timestamptz | Type::Timetz, Offset) => Some((offset / SECOND).into()),
+            (Type::Timestamptz | Type::Timetz, OffsetHour) => Some((offset / HOUR).into()),
+            (Type::Timestamptz | Type::Timetz, OffsetMinute) => {
+                Some((offset % HOUR / MINUTE).into())
+            }
+            (Type::Timetz, _) => self.of_clock(ZonedTime::of(value).time),
             (_, Julian) => {
                 let (date, time) = Date::split(value + offset);
                 Numeric::from(time).div(&DAY.into()).ok()?.add(&self.of_date(date)?).ok()

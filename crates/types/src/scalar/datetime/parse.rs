@@ -39,10 +39,10 @@ fn read(ty: Type, text: &str, context: &Context) -> Parsed<Option<i64>> {
         fields.clock.ok_or(Refusal::Syntax)?;
         let midnight = if fields.has_date_part() { fields.date()?.at(0) } else { None };
         let zoned = match (&fields.zone, midnight) {
-            _ if ty == Type::Time => return Ok(Some(time)),
-            (Some(Zone::Offset(offset)), _) => ZonedTime { time, offset: *offset },
             (Some(Zone::Named(zone)), None) if !zone.is_fixed() => return Err(Refusal::Syntax),
+            _ if ty == Type::Time => return Ok(Some(time)),
             (Some(Zone::Named(zone)), _) => ZonedTime::on_day(midnight.unwrap_or(0), time, zone),
+            (Some(Zone::Offset(offset)), _) => ZonedTime { time, offset: *offset },
             (None, _) => {
                 ZonedTime::on_day(midnight.unwrap_or(context.today()), time, &context.time_zone)
             }

@@ -1,14 +1,14 @@
 //! The templates of `to_char`, `to_date` and `to_timestamp`, and output through them.
 
 use super::calendar::{DAY_NAMES, MONTH_NAMES};
-use super::{Date, FIRST_DAY, HOUR, MINUTE, SECOND, TimeZone, write_offset};
-use crate::scalar::text::written;
+use super::{Date, FIRST_DAY, HOUR, Interval, MINUTE, SECOND, TimeZone, write_offset};
+use crate::scalar::text::{ordinal_suffix, roman, written};
 use crate::{Error, Result};
 
 /// Longer patterns come before those that they start with.
 const PATTERNS: &str = "A.D. A.M. AD AM B.C. BC CC DAY DDD DD DY D FF1 FF2 FF3 FF4 FF5 FF6 FX HH24 \
     HH12 HH IDDD ID IW IYYY IYY IY I J MI MM MONTH MON MS OF P.M. PM Q RM SSSSS SSSS SS TZH TZM TZ \
-    TM US WW W Y,YYY YYYY YYY YY Y";
+    US WW W Y,YYY YYYY YYY YY Y";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Case {
@@ -17,11 +17,14 @@ enum Case {
     Capitalized,
 }
 
+fn is_name(pattern: &str) -> bool {
+    matches!(pattern, "DAY" | "DY" | "MONTH" | "MON")
+}
+
 impl Case {
     fn of(spelling: &str, pattern: &str) -> Option<Case> {
-        let is_name = matches!(pattern, "DAY" | "DY" | "MONTH" | "MON");
         let cases = [Case::Upper, Case::Lower, Case::Capitalized];
-        cases[..2 + usize::from(is_name)]
+        cases[..2 + usize::from(is_name(pattern))]
             .iter()
             .copied()
             .find(|case| case.apply(pattern) == spelling)
@@ -64,9 +67,10 @@ impl Template {
         let mut parts = Vec::new();
         let mut quoted = false;
         while !text.is_empty() {
-            let unprefixed =
-                text.strip_prefix("FM").or(text.strip_prefix("fm")).filter(|_| !quoted);
-            text = unprefixed.unwrap_or(text);
+            let prefix = ["FM", "fm", "TM", "tm"]
+                .into_iter()
+                .find(|prefix| !quoted && text.starts_with(prefix));
+            text = &text[prefix.map_or(0, str::len)..];
             let mut patterns = PATTERNS.split(' ').filter(|_| !quoted);
             if let Some((pattern, case)) =
                 patterns.find_map(|p| Some((p, Case::of(text.get(..p.len())?, p)?)))
@@ -78,7 +82,9 @@ impl Template {
                 parts.push(Part::Field(Field {
                     pattern,
                     case,
-                    compact: unprefixed.is_some(),
+                    // `TM` asks for names in the locale's language, which is English, and unpadded.
+                    compact: prefix
+                        .is_some_and(|prefix| prefix.starts_with(['F', 'f']) || is_name(pattern)),
                     ordinal,
                 }));
                 continue;
@@ -118,12 +124,15 @@ impl Template {
         })
     }
 
-    /// Writes the days and the time of an interval.
-    pub fn format_duration(&self, days: i64, micros: i64) -> Result<String> {
+    pub fn format_interval(&self, interval: Interval) -> Result<String> {
+        let (months, days, _) = interval.parts();
         self.format(|field| match field.pattern {
-            _ if days < 0 || micros < 0 => None,
+            "YYYY" => Some(field.signed(months / 12, 4)),
+            "YY" => Some(field.signed(months / 12 % 100, 2)),
+            "MM" => Some(field.signed(months % 12, 2)),
+            "DDD" => Some(field.number(30 * months + days, 3)),
             "DD" => Some(field.number(days, 2)),
-            _ => field.of_clock(micros),
+            _ => field.of_clock(interval.micros),
         })
     }
 
@@ -138,15 +147,14 @@ impl Template {
 
 impl Field {
     fn number(self, value: i64, width: usize) -> String {
-        let suffix = match (value % 100, value % 10) {
-            _ if self.ordinal.is_none() => "",
-            (11..=13, _) | (_, 0 | 4..) => "th",
-            (_, 1) => "st",
-            (_, 2) => "nd",
-            _ => "rd",
-        };
+        let suffix = self.ordinal.map_or("", |_| ordinal_suffix(value));
         let case = if self.ordinal == Some(true) { Case::Upper } else { Case::Lower };
         format!("{value:00$}{1}", if self.compact { 0 } else { width }, case.apply(suffix))
+    }
+
+    /// A number whose minus sign does not count toward its width.
+    fn signed(self, value: i64, width: usize) -> String {
+        self.number(value, width + usize::from(value < 0))
     }
 
     fn name(self, name: &str) -> String {
@@ -172,10 +180,13 @@ impl Field {
                 .number(time % SECOND / 10i64.pow(6 - digits), digits as usize)
         };
         Some(match self.pattern {
-            "HH24" => self.number(time / HOUR, 2),
-            "HH12" | "HH" => self.number((time / HOUR + 11) % 12 + 1, 2),
-            "MI" => self.number(time % HOUR / MINUTE, 2),
-            "SS" => self.number(time % MINUTE / SECOND, 2),
+            "HH24" => self.signed(time / HOUR, 2),
+            "HH12" | "HH" => match time / HOUR % 12 {
+                0 => self.number(12, 2 + usize::from(time <= -HOUR)),
+                hour => self.signed(hour, 2),
+            },
+            "MI" => self.signed(time % HOUR / MINUTE, 2),
+            "SS" => self.signed(time % MINUTE / SECOND, 2),
             "SSSS" | "SSSSS" => self.number(time / SECOND, 0),
             "MS" => fraction(3),
             "US" => fraction(6),
@@ -194,6 +205,20 @@ impl Field {
             "YYYY" | "YYY" | "YY" | "Y" => year(date),
             "IYYY" | "IYY" | "IY" | "I" => year(date.iso_thursday()),
             "AD" | "BC" | "A.D." | "B.C." => self.either(["A.D.", "B.C."], date.year <= 0),
+            "Y,YYY" => {
+                let year = date.era_year().abs();
+                format!(
+                    "{},{}",
+                    year / 1000,
+                    Field { compact: false, ..self }.number(year % 1000, 3)
+                )
+            }
+            "CC" => self.signed((date.era_year().abs() + 99) / 100 * date.era_year().signum(), 2),
+            "RM" => format!(
+                "{:1$}",
+                self.case.apply(&roman(date.month as usize)),
+                if self.compact { 0 } else { 4 }
+            ),
             "Q" => self.number((date.month + 2) / 3, 1),
             "MM" => self.number(date.month, 2),
             "MONTH" | "MON" => self.name(MONTH_NAMES[date.month as usize - 1]),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::calendar::{DAY_NAMES, MONTH_NAMES};
 use super::template::{Field, Part, Template, refuse};
-use super::{Date, HOUR, MINUTE, SECOND};
+use super::{Date, HOUR, MINUTE, SECOND, round_seconds};
 use crate::scalar::text::{is_space, split_sign, split_while};
 use crate::{Error, Result};
 
@@ -19,6 +19,18 @@ struct Scanner<'a> {
 
 fn is_separator(c: char) -> bool {
     c.is_ascii_punctuation() || is_space(c)
+}
+
+/// The digits of each pattern that is read as a number without a sign.
+fn width(pattern: &str) -> Option<usize> {
+    Some(match pattern {
+        "YYYY" | "IYYY" => 4,
+        "DDD" | "MS" => 3,
+        "YY" | "MM" | "DD" | "IW" | "HH" | "HH12" | "HH24" | "MI" | "SS" | "TZM" => 2,
+        "ID" | "Q" => 1,
+        "US" => 6,
+        _ => pattern.strip_prefix("FF")?.parse().ok()?,
+    })
 }
 
 fn invalid(pattern: &str) -> Error {
@@ -50,8 +62,12 @@ impl Scanner<'_> {
         Ok(index)
     }
 
-    /// Reads a number and counts its characters. It must fill `width` if another follows at once.
-    fn number(&mut self, field: Field, width: usize, is_delimited: bool) -> Result<(i64, usize)> {
+    /// Reads a number and counts its characters. It must fill its width if another follows at once.
+    fn number(&mut self, field: Field, is_delimited: bool) -> Result<(i64, usize)> {
+        let width = match field.pattern {
+            "TZH" => 2,
+            pattern => width(pattern).ok_or_else(|| refuse(pattern))?,
+        };
         let window = if is_delimited { Some(self.rest) } else { self.rest.get(..width) };
         let window = window.ok_or_else(|| invalid(field.pattern))?;
         let len = window.len() - split_while(split_sign(window).1, u8::is_ascii_digit).1.len();
@@ -82,24 +98,22 @@ impl Scanner<'_> {
             "AM" | "PM" => ("PM", self.word(field, ["AM", "PM"])?),
             "A.M." | "P.M." => ("PM", self.word(field, ["A.M.", "P.M."])?),
             "AD" | "BC" => ("BC", self.word(field, ["AD", "BC"])?),
-            "YYYY" => ("YYYY", self.number(field, 4, is_delimited)?.0),
-            "YY" => match self.number(field, 2, is_delimited)? {
+            "YY" => match self.number(field, is_delimited)? {
                 (year @ ..70, ..4) | (year @ 100..520, ..4) => ("YYYY", year + 2000),
                 (year @ ..100, ..4) => ("YYYY", year + 1900),
                 (year, len) => ("YYYY", year + if len < 4 { 1000 } else { 0 }),
             },
-            "MM" | "DD" | "HH24" | "MI" | "SS" | "TZM" => {
-                (field.pattern, self.number(field, 2, is_delimited)?.0)
-            }
             "HH" | "HH12" => {
                 self.values.insert("HH12", 1);
-                ("HH24", self.number(field, 2, is_delimited)?.0)
+                ("HH24", self.number(field, is_delimited)?.0)
             }
-            "DDD" => ("DDD", self.number(field, 3, is_delimited)?.0),
-            "MS" | "US" => {
-                let width = if field.pattern == "MS" { 3 } else { 6 };
-                let (value, len) = self.number(field, width, is_delimited)?;
-                (field.pattern, value * 10i64.pow(width.saturating_sub(len) as u32))
+            "MS" | "US" | "FF1" | "FF2" | "FF3" | "FF4" | "FF5" | "FF6" => {
+                let (slot, digits): (_, usize) =
+                    if field.pattern == "MS" { ("MS", 3) } else { ("US", 6) };
+                let (value, len) = self.number(field, is_delimited)?;
+                let value = value * 10i64.pow(digits.saturating_sub(len) as u32);
+                let kept = field.pattern.strip_prefix("FF").and_then(|kept| kept.parse().ok());
+                (slot, round_seconds(value, kept.unwrap_or(6)))
             }
             "TZH" => {
                 // A minus may already have been skipped as a separator.
@@ -107,9 +121,9 @@ impl Scanner<'_> {
                 let has_sign = self.skip_one(|c| c == '+' || c == '-');
                 let negative = if has_sign { self.previous == Some('-') } else { skipped_minus };
                 self.values.insert("sign", if negative { -1 } else { 1 });
-                ("TZH", self.number(field, 2, is_delimited)?.0)
+                ("TZH", self.number(field, is_delimited)?.0)
             }
-            pattern => return Err(refuse(pattern)),
+            pattern => (pattern, self.number(field, is_delimited)?.0),
         };
         match self.values.insert(slot, value) {
             Some(earlier) if earlier != 0 && earlier != value => Err(invalid(field.pattern)),
@@ -154,24 +168,7 @@ impl Template {
     fn starts_with_digit(&self, index: usize) -> bool {
         match self.0.get(index) {
             Some(Part::Literal(c)) => c.is_ascii_digit(),
-            Some(Part::Field(field)) => {
-                matches!(
-                    field.pattern,
-                    "YYYY"
-                        | "YY"
-                        | "MM"
-                        | "DD"
-                        | "DDD"
-                        | "HH"
-                        | "HH12"
-                        | "HH24"
-                        | "MI"
-                        | "SS"
-                        | "MS"
-                        | "US"
-                        | "TZM"
-                )
-            }
+            Some(Part::Field(field)) => width(field.pattern).is_some(),
             None => false,
         }
     }
@@ -197,6 +194,23 @@ fn assemble(values: &HashMap<&str, i64>) -> Result<Option<(Date, i64, Option<i64
         }
         let counted = Date::from_days(date.days() + get("DDD") - 1);
         date = if counted.year == date.year { counted } else { return Ok(None) };
+    }
+    if ["IYYY", "IW", "ID"].iter().any(|slot| values.contains_key(slot)) {
+        if ["YYYY", "MM", "DD", "DDD", "D"].iter().any(|slot| values.contains_key(slot)) {
+            bail!(INVALID_DATETIME_FORMAT, "invalid combination of date conventions");
+        }
+        if get("IYYY") <= 0
+            || get("IW") == 0
+            || get("BC") != 0
+            || !(1..=7).contains(&from_one("ID"))
+        {
+            return Err(refuse("IW"));
+        }
+        // The fourth of January is always in the first week.
+        let fourth = Date { year: get("IYYY"), month: 1, day: 4 };
+        date = Date::from_days(
+            fourth.days() - fourth.iso_weekday() + 7 * (get("IW") - 1) + from_one("ID"),
+        );
     }
     let micros = 1000 * get("MS") + get("US");
     let limits = [(hour, 24), (get("MI"), 60), (get("SS"), 60), (micros, SECOND)];

@@ -57,6 +57,18 @@ impl TimeZone {
             .ok_or_else(|| error!(INVALID_PARAMETER_VALUE, "time zone \"{name}\" not recognized"))
     }
 
+    /// As [`find`](Self::find), but a bare offset counts east, as it does in a timestamp.
+    pub(crate) fn find_in_value(name: &str) -> Result<TimeZone> {
+        match name.split_at_checked(1) {
+            Some(("+", clock)) => TimeZone::find(&format!("-{clock}")),
+            Some(("-", clock)) => TimeZone::find(&format!("+{clock}")),
+            Some((first, _)) if first.parse::<u8>().is_ok() => {
+                bail!(INVALID_PARAMETER_VALUE, "a numeric time zone must start with \"-\" or \"+\"")
+            }
+            _ => TimeZone::find(name),
+        }
+    }
+
     pub(crate) fn fixed(offset: i64) -> Option<TimeZone> {
         let rules = fixed_rules(offset)?;
         let [east, west] = [offset, -offset].map(|offset| written(|out| write_offset(offset, out)));

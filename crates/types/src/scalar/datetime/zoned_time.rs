@@ -30,13 +30,18 @@ impl ZonedTime {
         ZonedTime { time: (value >> OFFSET_BITS) + offset, offset }
     }
 
+    /// The time in UTC, which may fall on the day before or after.
+    pub fn utc(self) -> i64 {
+        self.time - self.offset
+    }
+
     /// The time in UTC above the seconds west, so that values compare as integers.
     pub fn value(self) -> Result<i64> {
         if self.offset.abs() >= 16 * HOUR {
             bail!(INVALID_TIME_ZONE_DISPLACEMENT_VALUE, "time zone displacement out of range");
         }
-        let time = super::finite(Type::Time, Some(self.time))?;
-        Ok((time - self.offset) << OFFSET_BITS | (OFFSET_BIAS - self.offset / SECOND))
+        super::finite(Type::Time, Some(self.time))?;
+        Ok(self.utc() << OFFSET_BITS | (OFFSET_BIAS - self.offset / SECOND))
     }
 
     pub fn write_text(self, out: &mut Vec<u8>) {

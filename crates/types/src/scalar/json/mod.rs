@@ -152,7 +152,7 @@ pub fn parse(ty: Type, text: &str) -> Result<String> {
     }
 }
 
-fn descend(depth: usize) -> Result<usize> {
+pub fn descend(depth: usize) -> Result<usize> {
     if depth >= MAX_DEPTH {
         bail!(STATEMENT_TOO_COMPLEX, "a jsonb value may be nested at most {MAX_DEPTH} levels deep");
     }

@@ -36,8 +36,11 @@ pub fn find(input: &str, context: &Context) -> Result<Option<u32>> {
     let oid = match standard_type(&words.to_ascii_lowercase(), modifier) {
         Some(ty) => Some(ty.oid()),
         None => {
+            let starts_well = words.starts_with(|c: char| c.is_alphabetic() || "_\"".contains(c));
             let (schema, name) = qualified_name(&words)
-                .map_err(|_| error!(SYNTAX_ERROR, "invalid type name \"{input}\""))?;
+                .ok()
+                .filter(|_| starts_well)
+                .ok_or_else(|| error!(SYNTAX_ERROR, "invalid type name \"{input}\""))?;
             let built_in = listing::types().iter().find(|known| known.name == name);
             match built_in.filter(|_| may_be_built_in(schema.as_deref())) {
                 Some(known) => Some(known.oid),

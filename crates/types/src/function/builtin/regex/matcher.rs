@@ -74,7 +74,11 @@ impl Regex {
     }
 
     pub fn matches(&self, text: &str) -> impl Iterator<Item = Span> {
-        successors(self.find(text, 0), move |previous| {
+        self.matches_from(text, 0)
+    }
+
+    pub fn matches_from(&self, text: &str, offset: usize) -> impl Iterator<Item = Span> {
+        successors(self.find(text, offset), move |previous| {
             let step = if previous.is_empty() {
                 text[previous.end..].chars().next()?.len_utf8()
             } else {
@@ -102,10 +106,16 @@ impl Regex {
 
     /// The first group of the first match, or the whole if there are no groups.
     pub fn substring<'a>(&self, text: &'a str) -> Result<Option<&'a str>> {
-        let captures = self.find(text, 0).map(|span| self.captures(text, span)).transpose()?;
-        Ok(captures
-            .and_then(|captures| captures.get_group(self.groups().min(1)))
-            .map(|span| &text[span]))
+        let group = self.find(text, 0).map_or(Ok(None), |span| self.group(text, span, 1))?;
+        Ok(group.map(|span| &text[span]))
+    }
+
+    /// One group of a match. Group 0 is the whole, and so is group 1 if there are none.
+    pub fn group(&self, text: &str, span: Span, number: usize) -> Result<Option<Span>> {
+        Ok(match (number, self.groups()) {
+            (0, _) | (1, 0) => Some(span),
+            _ => self.captures(text, span)?.get_group(number),
+        })
     }
 
     /// The first match or, with the flag `g`, all of them.
@@ -132,10 +142,15 @@ impl Regex {
         })
     }
 
-    pub fn replace(&self, text: &str, replacement: &str) -> Result<String> {
+    pub fn replace(
+        &self,
+        text: &str,
+        spans: impl Iterator<Item = Span>,
+        replacement: &str,
+    ) -> Result<String> {
         let mut result = String::new();
         let mut copied = 0;
-        for span in self.wanted(text) {
+        for span in spans {
             result += &text[copied..span.start];
             copied = span.end;
             let captures = OnceCell::new();

@@ -2,6 +2,7 @@
 
 mod ambiguity;
 mod matcher;
+mod positional;
 mod translate;
 
 use crate::function::registry::Registry;
@@ -28,9 +29,7 @@ pub fn register(r: &mut Registry) {
             Regex::new(&from_similar(pattern, escape)?, "")?.substring(text)
         })
     });
-    r.scalar("regexp_count(text, text) int4", |c| {
-        each_row(c, 2, |text, regex, _| Ok(regex.matches(text).count() as i64))
-    });
+    positional::register(r);
     for flags in ["", ", text"] {
         r.scalar(&format!("regexp_like(text, text{flags}) bool"), |c| {
             each_row(c, 2, |text, regex, _| Ok(regex.once()?.is_match(text)))
@@ -57,7 +56,9 @@ pub fn register(r: &mut Registry) {
             listed(regex.once()?.split(c.text(0)).map(|part| Ok(part.into())))
         });
         r.scalar(&format!("regexp_replace(text, text, text{flags}) text"), |c| {
-            each_row(c, 3, |text, regex, row| regex.replace(text, string(c, 2, row)))
+            each_row(c, 3, |text, regex, row| {
+                regex.replace(text, regex.wanted(text), string(c, 2, row))
+            })
         });
     }
 }
