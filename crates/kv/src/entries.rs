@@ -6,7 +6,7 @@ use deadpan_pager::PAGE;
 
 use crate::{
     Result,
-    tree::{Reader, Value, overflow::Overflow},
+    tree::{Node, Reader, Value, overflow::Overflow},
 };
 
 /// Keys with their values, in one buffer.
@@ -63,6 +63,32 @@ impl Entries {
         self.weight += if unresolved { Overflow::decode(value.bytes).length } else { 0 };
         let (key, value) = (start..middle, middle..self.bytes.len());
         self.entries.push(Entry { key, value, source, unresolved });
+    }
+
+    /// Pushes some of a leaf's cells with one copy for all their values. None may overflow.
+    /// Without `keys`, the entries' keys are empty.
+    pub(crate) fn push_cells(
+        &mut self,
+        source: usize,
+        leaf: Node,
+        cells: Range<usize>,
+        keys: bool,
+    ) {
+        let before = self.bytes.len();
+        let (offset, bytes) = leaf.run(cells.clone());
+        self.bytes.extend_from_slice(bytes);
+        for index in cells {
+            let (suffix, value) = leaf.cell(index);
+
+            let (start, end) = (self.bytes.len(), before + leaf.end_of(index) - offset);
+            if keys {
+                self.bytes.extend_from_slice(leaf.prefix);
+                self.bytes.extend_from_slice(suffix);
+            }
+            let (key, value) = (start..self.bytes.len(), end - value.bytes.len()..end);
+            self.entries.push(Entry { key, value, source, unresolved: false });
+        }
+        self.weight += self.bytes.len() - before;
     }
 
     /// Removes the first entries, about `weight` of them.

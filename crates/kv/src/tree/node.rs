@@ -46,20 +46,40 @@ impl<'a> Node<'a> {
         if height == 0 { Keep::Briefly } else { Keep::Longer }
     }
 
+    #[inline]
+    fn end_word(&self, index: usize) -> usize {
+        word(self.page, HEADER + self.prefix.len() + 2 * index)
+    }
+
+    #[inline]
+    pub fn end_of(&self, index: usize) -> usize {
+        self.end_word(index) & !OVERFLOWS
+    }
+
+    #[inline]
+    fn start_of(&self, index: usize) -> usize {
+        if index == 0 { HEADER + self.prefix.len() + 2 * self.len } else { self.end_of(index - 1) }
+    }
+
+    /// Where some cells start in the page, and all their bytes.
+    pub fn run(&self, cells: Range<usize>) -> (usize, &'a [u8]) {
+        let start = self.start_of(cells.start);
+        (start, &self.page[start..self.start_of(cells.end)])
+    }
+
+    pub fn overflows(&self, index: usize) -> bool {
+        self.end_word(index) & OVERFLOWS != 0
+    }
+
     /// A cell's key, less the prefix, and its value.
+    #[inline]
     pub fn cell(&self, index: usize) -> (&'a [u8], Value<&'a [u8]>) {
-        let ends = HEADER + self.prefix.len();
-        let end = word(self.page, ends + 2 * index);
-        let start = match index {
-            0 => ends + 2 * self.len,
-            _ => word(self.page, ends + 2 * index - 2) & !OVERFLOWS,
-        };
-        let cell = &self.page[start..end & !OVERFLOWS];
+        let cell = &self.page[self.start_of(index)..self.end_of(index)];
         let (suffix, bytes) = match usize::from(cell[0]) {
             LONG_SUFFIX => cell[2..].split_at(LONG_SUFFIX + usize::from(cell[1])),
             length => cell[1..].split_at(length),
         };
-        (suffix, Value { bytes, overflows: end & OVERFLOWS != 0 })
+        (suffix, Value { bytes, overflows: self.overflows(index) })
     }
 
     pub fn key(&self, index: usize) -> Vec<u8> {

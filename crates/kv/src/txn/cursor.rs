@@ -1,8 +1,8 @@
 //! Scans ranges of a view, fetching leaves ahead in growing batches.
 
-use std::{cmp::Ordering, collections::VecDeque, sync::atomic::Ordering::Relaxed};
+use std::{cmp::Ordering, collections::VecDeque, ops::Range, sync::atomic::Ordering::Relaxed};
 
-use deadpan_pager::{Keep, Page};
+use deadpan_pager::{Keep, PAGE, Page};
 
 use super::{View, draft::Buffer};
 use crate::{
@@ -29,17 +29,32 @@ pub struct Cursor {
     leaves: VecDeque<(bool, Page)>,
     /// Leaves in the last fetch.
     window: usize,
+    wants_keys: bool,
 }
 
 /// The batch being filled.
 struct Output {
     entries: Entries,
     rows: usize,
+    wants_keys: bool,
 }
 
 impl Output {
     fn is_full(&self) -> bool {
         self.entries.len() >= self.rows || self.entries.weight() >= BATCH_BYTES
+    }
+
+    /// Takes all the cells at once, if none overflows and there is then room for more.
+    fn take_whole(&mut self, source: usize, leaf: Node, cells: Range<usize>) -> bool {
+        let bytes = 2 * PAGE + cells.len() * leaf.prefix.len();
+        let fits = !cells.is_empty()
+            && self.entries.len() + cells.len() < self.rows
+            && self.entries.weight() + bytes < BATCH_BYTES
+            && !cells.clone().any(|index| leaf.overflows(index));
+        if fits {
+            self.entries.push_cells(source, leaf, cells, self.wants_keys);
+        }
+        fits
     }
 }
 
@@ -56,13 +71,31 @@ impl Cursor {
         let unplanned = unread.iter().map(|(_, interval)| interval.clone()).collect();
         view.txn.db.scans.fetch_add(1, Relaxed);
         let (fetching, leaves) = Default::default();
-        Cursor { view, tree, direction, columns, unread, unplanned, fetching, leaves, window: 0 }
+        Cursor {
+            view,
+            tree,
+            direction,
+            columns,
+            unread,
+            unplanned,
+            fetching,
+            leaves,
+            window: 0,
+            wants_keys: true,
+        }
+    }
+
+    /// Lets the entries' keys be empty, which is faster.
+    pub fn without_keys(mut self) -> Cursor {
+        self.wants_keys = false;
+        self
     }
 
     /// Up to `rows` entries, or fewer if they are large; none only at the end. Read-ahead follows
     /// `rows`, and only what was returned counts as read, so ask for few under a small limit.
     pub async fn next(&mut self, rows: usize) -> Result<Entries> {
-        let mut output = Output { entries: Entries::default(), rows: rows.max(1) };
+        let mut output =
+            Output { entries: Entries::default(), rows: rows.max(1), wants_keys: self.wants_keys };
         let Some((_, from)) = self.unread.front() else { return Ok(output.entries) };
         let (mut from, mut read) = (from.clone(), Vec::new());
         let view = self.view.clone();
@@ -164,6 +197,10 @@ impl Stretch<'_> {
         }
         let end = interval.end.as_ref().map_or(leaf.len, |end| leaf.lower_bound(end));
         let mut cells = leaf.lower_bound(&interval.start)..end;
+        if buffer.is_none() && forward && output.take_whole(source, leaf, cells.clone()) {
+            // No later leaf has a key before this one's, so the interval can stay as it is.
+            return true;
+        }
         let mut own = buffer.map(|buffer| buffer.range::<_, [u8]>(interval.bounds()));
         let mut next_own =
             || own.as_mut().and_then(|own| if forward { own.next() } else { own.next_back() });

@@ -64,7 +64,9 @@ impl<'a, 'r> Probe<'a, 'r> {
             let ranges: (Vec<_>, Vec<_>) = ranges.unzip();
             origins = ranges.1;
             let (tree, columns) = first_tree(access);
-            Requests::Ranges(env.view.scan(tree, ranges.0, access.direction, columns))
+            let cursor = env.view.scan(tree, ranges.0, access.direction, columns);
+            let needs_keys = access.with_key || tree != access.table.rows();
+            Requests::Ranges(if needs_keys { cursor } else { cursor.without_keys() })
         };
         Ok(Probe {
             env,

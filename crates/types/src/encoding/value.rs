@@ -88,7 +88,7 @@ fn put_numeric(value: &Numeric, out: &mut Vec<u8>) {
 pub struct Reader<'a>(pub &'a [u8]);
 
 impl<'a> Reader<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn unsigned(&mut self) -> Result<u64> {
         let mut value = 0;
         for (index, &byte) in self.0.iter().enumerate().take(10) {
@@ -122,6 +122,7 @@ impl<'a> Reader<'a> {
         self.bytes(len as usize)
     }
 
+    #[inline(always)]
     fn numeric(&mut self) -> Result<Numeric> {
         let header = self.unsigned()?;
         let scale = i32::try_from(header >> 2).map_err(|_| malformed())?;
@@ -182,11 +183,15 @@ impl<'a> Reader<'a> {
         Ok(visit(value, blanks))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn skip(&mut self, ty: Type) -> Result<()> {
         match ty.layout() {
             Layout::Int => self.unsigned().map(drop),
-            Layout::Numeric => self.numeric().map(drop),
+            Layout::Numeric => match self.unsigned()? & 3 {
+                WORD => self.unsigned().map(drop),
+                LONG => self.counted().map(drop),
+                _ => Ok(()),
+            },
             Layout::Interval => (0..3).try_for_each(|_| self.unsigned().map(drop)),
             Layout::Text | Layout::Bytes if ty != Type::Uuid => self.counted().map(drop),
             _ => self.bytes(ty.typlen() as usize).map(drop),

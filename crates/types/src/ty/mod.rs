@@ -57,18 +57,11 @@ struct Facts {
     sql_name: &'static str,
     typlen: i16,
     category: Category,
-    layout: Layout,
 }
 
 /// What all enum types share.
-const ENUM: Facts = Facts {
-    oid: 0,
-    name: "anyenum",
-    sql_name: "anyenum",
-    typlen: 4,
-    category: Category::Enum,
-    layout: Layout::Int,
-};
+const ENUM: Facts =
+    Facts { oid: 0, name: "anyenum", sql_name: "anyenum", typlen: 4, category: Category::Enum };
 
 macro_rules! types {
     ($($ty:ident $oid:literal $array_oid:literal $name:literal $sql_name:literal $typlen:literal $category:ident $layout:ident;)+) => {
@@ -125,7 +118,16 @@ macro_rules! types {
                 })
             }
 
-            #[inline]
+            /// Asked for every value that is decoded, so it does not go through `facts`.
+            #[inline(always)]
+            pub(crate) fn layout(self) -> Layout {
+                match self {
+                    $(Type::$ty => Layout::$layout,)+
+                    Type::Enum(_) => Layout::Int,
+                    Type::Array(_) => Layout::Bytes,
+                }
+            }
+
             fn facts(self) -> &'static Facts {
                 match self {
                     $(Type::$ty => &Facts {
@@ -134,7 +136,6 @@ macro_rules! types {
                         sql_name: $sql_name,
                         typlen: $typlen,
                         category: Category::$category,
-                        layout: Layout::$layout,
                     },
                     Type::Array(Element::$ty) => &Facts {
                         oid: $array_oid,
@@ -142,13 +143,11 @@ macro_rules! types {
                         sql_name: concat!($sql_name, "[]"),
                         typlen: -1,
                         category: Category::Array,
-                        layout: Layout::Bytes,
                     },)+
                     Type::Enum(_) => &ENUM,
                     Type::Array(Element::Enum(_)) => &Facts {
                         typlen: -1,
                         category: Category::Array,
-                        layout: Layout::Bytes,
                         ..ENUM
                     },
                 }
@@ -252,11 +251,6 @@ impl Type {
 
     pub fn category(self) -> Category {
         self.facts().category
-    }
-
-    #[inline]
-    pub(crate) fn layout(self) -> Layout {
-        self.facts().layout
     }
 
     pub fn is_preferred(self) -> bool {

@@ -49,7 +49,7 @@ fn like<const FOLD: bool, const WANTED: bool>(c: &Call) -> Result<Column> {
     let mut last = None;
     c.map2(|text: &str, source: &str| {
         let (_, pattern) = match &mut last {
-            Some(entry @ (_, _)) if entry.0 == source => entry,
+            Some(entry @ (_, _)) if std::ptr::eq(entry.0, source) || entry.0 == source => entry,
             last => last.insert((source, Pattern::new(&fold(source))?)),
         };
         Ok(Pattern::matches(pattern, &fold(text)) == WANTED)
@@ -109,7 +109,15 @@ impl Pattern {
 }
 
 impl Stretch {
+    /// Worth asking first: `memcmp` is very slow on an empty string's dangling pointer.
+    fn is_empty(&self) -> bool {
+        matches!(&self.pieces[..], [only] if only.is_empty())
+    }
+
     fn strip_prefix<'a>(&self, text: &'a str) -> Option<&'a str> {
+        if self.is_empty() {
+            return Some(text);
+        }
         let rest = text.strip_prefix(&self.pieces[0])?;
         self.pieces[1..]
             .iter()
@@ -117,6 +125,9 @@ impl Stretch {
     }
 
     fn strip_suffix<'a>(&self, text: &'a str) -> Option<&'a str> {
+        if self.is_empty() {
+            return Some(text);
+        }
         let mut others = self.pieces[1..].iter().rev();
         let rest = others
             .try_fold(text, |rest, piece| rest.strip_suffix(piece)?.strip_suffix(|_| true))?;
