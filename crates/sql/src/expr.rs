@@ -1,6 +1,6 @@
 //! Typed expressions, shared by logical and physical plans.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use deadpan_types::{Cast, Comparison, Function, Type, Value, Volatility};
 
@@ -35,6 +35,7 @@ pub enum Op {
     /// The next value of a sequence.
     Next(u64),
     Array(ArrayOp),
+    Record(RecordOp),
     And,
     Or,
     Not,
@@ -51,7 +52,7 @@ pub enum Op {
     Let,
     /// The value of the nearest enclosing [`Op::Let`].
     Shared,
-    /// The arguments are the subquery's outer values, then for `Any` the value that is tested.
+    /// The arguments are the subquery's outer values, then for `Any` the values that are tested.
     Subquery {
         index: usize,
         test: SubqueryTest,
@@ -63,11 +64,34 @@ pub enum Op {
 pub enum SubqueryTest {
     Scalar,
     Exists,
-    /// Whether the operator, negated if asked, holds between the tested value and any row.
+    /// Whether the condition holds for any row. Its inputs are the tested values, then the row.
     Any {
-        operator: Function,
-        negated: bool,
+        condition: Box<Expr>,
+        width: usize,
     },
+}
+
+impl SubqueryTest {
+    /// How many values are tested.
+    pub fn width(&self) -> usize {
+        if let SubqueryTest::Any { width, .. } = self { *width } else { 0 }
+    }
+
+    /// Whether it is `IN`, which holds where keys are equal.
+    pub fn is_equality(&self) -> bool {
+        let is_equality =
+            |term: &&Expr| matches!(term.as_comparison(), Some((_, Comparison::Eq, _)));
+        matches!(self, SubqueryTest::Any { condition, .. } if condition.terms().iter().all(is_equality))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum RecordOp {
+    /// With the fields' names.
+    Construct(Arc<[Arc<str>]>),
+    Field(usize),
+    /// Whether every field is NULL, or for `false` whether none is.
+    AllNull(bool),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -109,6 +133,16 @@ impl Expr {
 
     pub fn null_test(self) -> Expr {
         Expr::boolean(Op::Is(None), vec![self])
+    }
+
+    /// NULL unless the condition holds.
+    pub fn only_if(self, condition: Expr) -> Expr {
+        let ty = self.ty;
+        Expr::new(Op::Case, vec![condition, self, Expr::constant(Value::Null, ty)], ty)
+    }
+
+    pub fn as_input(&self) -> Option<usize> {
+        if let Op::Input(position) = self.op { Some(position) } else { None }
     }
 
     pub fn as_constant(&self) -> Option<&Value> {
@@ -168,6 +202,11 @@ impl Expr {
         })
     }
 
+    /// Whether it uses an outer value.
+    pub fn is_correlated(&self) -> bool {
+        self.any(&mut |part| matches!(part.op, Op::Outer(_)))
+    }
+
     pub fn has_subquery(&self) -> bool {
         self.any(&mut |part| matches!(part.op, Op::Subquery { .. }))
     }
@@ -205,7 +244,7 @@ impl Expr {
         common.into_iter().cloned().chain(rest.map(|arms| Expr::boolean(Op::Or, arms))).collect()
     }
 
-    fn terms(&self) -> Vec<&Expr> {
+    pub fn terms(&self) -> Vec<&Expr> {
         if self.op == Op::And {
             self.args.iter().flat_map(Expr::terms).collect()
         } else {

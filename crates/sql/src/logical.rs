@@ -1,13 +1,19 @@
 //! What a query means, before any choice of how to run it.
 
-use std::sync::Arc;
+mod traverse;
+mod window;
+
+use std::{fmt::Debug, pin::Pin, sync::Arc};
 
 use deadpan_kv::{LockMode, Wait};
-use deadpan_types::{Aggregate, SetFunction, Type, Typmod, key::SortOrder};
+use deadpan_types::{Aggregate, Batch, Result, SetFunction, Type, Typmod, key::SortOrder};
+pub use window::{Exclusion, Frame, FrameBound, FrameUnit, WindowCall, WindowFunction};
 
 use crate::{
     catalog::Table,
-    expr::{ColumnId, ColumnSet, Expr},
+    change::Change,
+    exec::Run,
+    expr::{ColumnId, Expr},
 };
 
 /// One column of a result.
@@ -25,7 +31,7 @@ pub struct Query {
     pub output: Vec<ColumnId>,
 }
 
-/// All but `Aggregate`, `Union` and semi or anti joins pass their inputs' columns on.
+/// All but `Aggregate`, `Union`, `Recursive` and semi or anti joins pass their inputs' columns on.
 #[derive(Clone, Debug)]
 pub enum Rel {
     Scan(TableRef),
@@ -33,12 +39,36 @@ pub enum Rel {
         columns: Vec<ColumnId>,
         rows: Vec<Vec<Expr>>,
     },
-    /// Repeats each row once for each result of the function.
+    #[expect(dead_code, reason = "the system catalogs will construct it")]
+    Computed {
+        source: Arc<dyn Source>,
+        columns: Vec<ColumnId>,
+    },
+    /// The rows of one of the statement's [`CommonTable`]s.
+    Common {
+        index: usize,
+        columns: Vec<ColumnId>,
+    },
+    /// The rows of `initial`, then those of `step` until it gives no more.
+    Recursive {
+        /// Names its work table.
+        id: ColumnId,
+        initial: Box<Query>,
+        step: Box<Query>,
+        distinct: bool,
+        columns: Vec<ColumnId>,
+    },
+    /// In a step of a recursion, the rows that the step before added.
+    WorkTable {
+        id: ColumnId,
+        columns: Vec<ColumnId>,
+    },
+    /// Repeats each row until all the calls have run out of results.
     Expand {
         input: Box<Rel>,
-        function: SetFunction,
-        args: Vec<Expr>,
-        column: ColumnId,
+        calls: Vec<Expansion>,
+        /// Numbers each row's repeats.
+        ordinality: Option<ColumnId>,
     },
     Filter {
         input: Box<Rel>,
@@ -54,6 +84,21 @@ pub enum Rel {
         left: Box<Rel>,
         right: Box<Rel>,
         conditions: Vec<Expr>,
+    },
+    /// An inner or left join. The right side has outer values of its own, from each left row.
+    Lateral {
+        kind: JoinKind,
+        left: Box<Rel>,
+        right: Box<Rel>,
+        args: Vec<Expr>,
+        conditions: Vec<Expr>,
+    },
+    /// Adds the calls' results.
+    Window {
+        input: Box<Rel>,
+        partition: Vec<ColumnId>,
+        order: Vec<(ColumnId, SortOrder)>,
+        calls: Vec<(ColumnId, WindowCall)>,
     },
     /// A key that is a plain column keeps that column's id.
     Aggregate {
@@ -74,6 +119,8 @@ pub enum Rel {
         input: Box<Rel>,
         limit: Option<Expr>,
         offset: Option<Expr>,
+        /// If there are any, rows that equal the last in these columns are kept too.
+        ties: Vec<ColumnId>,
     },
     Union {
         inputs: Vec<Query>,
@@ -105,6 +152,35 @@ pub struct AggregateCall {
     pub args: Vec<Expr>,
     pub distinct: bool,
     pub filter: Option<Expr>,
+    /// The order in which it must see each group's rows.
+    pub order: Vec<(Expr, SortOrder)>,
+}
+
+/// A call of a set-returning function.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expansion {
+    pub function: SetFunction,
+    pub args: Vec<Expr>,
+    pub column: ColumnId,
+}
+
+/// Rows that are computed when they are read, such as those of a system catalog.
+pub trait Source: Debug + Send + Sync {
+    fn name(&self) -> &str;
+
+    /// A guess at the number of rows.
+    fn estimate(&self) -> f64;
+
+    fn rows<'a>(&'a self, run: &'a Run)
+    -> Pin<Box<dyn Future<Output = Result<Batch>> + Send + 'a>>;
+}
+
+/// A WITH query that runs at most once, however often it is read. `S` is as in [`Change`].
+#[derive(Debug)]
+pub enum CommonTable<S> {
+    Query(S),
+    /// It runs even if nothing reads it.
+    Change(Change<S>),
 }
 
 /// One use of a table. Its columns have consecutive ids, and the next id is the row's key.
@@ -133,8 +209,18 @@ impl TableRef {
 }
 
 impl AggregateCall {
+    pub fn new(function: Aggregate, args: Vec<Expr>) -> AggregateCall {
+        AggregateCall { function, args, distinct: false, filter: None, order: Vec::new() }
+    }
+
+    /// The arguments, then the sort keys.
+    pub fn values(&self) -> impl Iterator<Item = &Expr> {
+        self.args.iter().chain(self.order.iter().map(|key| &key.0))
+    }
+
     pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
-        self.args.iter_mut().chain(&mut self.filter)
+        let keys = self.order.iter_mut().map(|key| &mut key.0);
+        self.args.iter_mut().chain(&mut self.filter).chain(keys)
     }
 }
 
@@ -163,80 +249,20 @@ impl Rel {
         if distinct == 0 { sorted } else { Rel::Unique { input: Box::new(sorted), keys: unique } }
     }
 
-    pub fn columns(&self) -> ColumnSet {
-        let mut set = ColumnSet::new();
-        self.add_columns_to(&mut set);
-        set
+    pub fn limit(self, limit: Option<Expr>, offset: Option<Expr>) -> Rel {
+        Rel::Limit { input: Box::new(self), limit, offset, ties: Vec::new() }
     }
 
-    fn add_columns_to(&self, set: &mut ColumnSet) {
-        match self {
-            Rel::Scan(table) => set.extend(table.columns().into_iter().chain([table.key()])),
-            Rel::Values { columns, .. } | Rel::Union { columns, .. } => set.extend(columns),
-            Rel::Aggregate { keys, calls, .. } => {
-                set.extend(keys.iter().map(|key| key.0).chain(calls.iter().map(|call| call.0)));
-            }
-            Rel::Expand { input, column, .. } => {
-                set.insert(*column);
-                input.add_columns_to(set);
-            }
-            Rel::Map { input, columns } => {
-                set.extend(columns.iter().map(|column| column.0));
-                input.add_columns_to(set);
-            }
-            Rel::Join { kind: JoinKind::Semi | JoinKind::Anti, left, .. } => {
-                left.add_columns_to(set)
-            }
-            Rel::Join { left, right, .. } => {
-                left.add_columns_to(set);
-                right.add_columns_to(set);
-            }
-            Rel::Filter { input, .. }
-            | Rel::Sort { input, .. }
-            | Rel::Unique { input, .. }
-            | Rel::Limit { input, .. }
-            | Rel::Lock { input, .. } => input.add_columns_to(set),
-        }
+    pub fn aggregate(
+        self,
+        keys: Vec<(ColumnId, Expr)>,
+        calls: Vec<(ColumnId, AggregateCall)>,
+    ) -> Rel {
+        Rel::Aggregate { input: Box::new(self), keys, calls }
     }
 
-    /// Visits every expression here and below.
-    pub fn for_each_expr(&mut self, visit: &mut impl FnMut(&mut Expr)) {
-        match self {
-            Rel::Scan(_) => {}
-            Rel::Values { rows, .. } => rows.iter_mut().flatten().for_each(visit),
-            Rel::Expand { input, args: exprs, .. } | Rel::Filter { input, conditions: exprs } => {
-                input.for_each_expr(visit);
-                exprs.iter_mut().for_each(visit);
-            }
-            Rel::Map { input, columns } => {
-                input.for_each_expr(visit);
-                columns.iter_mut().for_each(|(_, expr)| visit(expr));
-            }
-            Rel::Join { left, right, conditions, .. } => {
-                left.for_each_expr(visit);
-                right.for_each_expr(visit);
-                conditions.iter_mut().for_each(visit);
-            }
-            Rel::Aggregate { input, keys, calls } => {
-                input.for_each_expr(visit);
-                keys.iter_mut().for_each(|(_, expr)| visit(expr));
-                calls.iter_mut().flat_map(|(_, call)| call.exprs_mut()).for_each(visit);
-            }
-            Rel::Limit { input, limit, offset } => {
-                input.for_each_expr(visit);
-                limit.iter_mut().chain(offset).for_each(visit);
-            }
-            Rel::Union { inputs, .. } => inputs.iter_mut().for_each(|q| q.rel.for_each_expr(visit)),
-            Rel::Sort { input, .. } | Rel::Unique { input, .. } | Rel::Lock { input, .. } => {
-                input.for_each_expr(visit);
-            }
-        }
-    }
-
-    /// Whether any expression here or below passes the test.
-    pub fn any_expr(&mut self, test: impl Fn(&Expr) -> bool) -> bool {
-        let mut found = false;
-        self.for_each_expr(&mut |expr| found |= test(expr));
-        found
+    /// Changes it in place, by a function that consumes it.
+    pub fn rewrite(&mut self, rewrite: impl FnOnce(Rel) -> Rel) {
+        *self = rewrite(std::mem::replace(self, Rel::unit()));
     }
 }

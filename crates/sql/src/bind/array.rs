@@ -1,10 +1,12 @@
 //! Array constructors, subscripts, and ANY or ALL over an array.
 
 use deadpan_syntax::ast;
-use deadpan_types::{CastContext, Function, Result, Type, bail, resolve_operator};
+use deadpan_types::{CastContext, Category, Function, Result, Type, bail, resolve_operator};
 
 use super::Binder;
 use crate::expr::{ArrayOp, Expr, Op};
+
+const MAX_DIMENSIONS: usize = 6;
 
 impl Binder<'_> {
     /// `cast` is the array type that the constructor is cast to, which then types its items.
@@ -30,7 +32,7 @@ impl Binder<'_> {
         Ok(Expr::new(Op::Array(ArrayOp::Construct), items, ty.array_of()))
     }
 
-    /// A slice has two subscripts, its bounds.
+    /// A slice has two subscripts for each dimension, its bounds.
     pub(super) fn subscript(
         &mut self,
         array: &ast::Expr,
@@ -39,19 +41,51 @@ impl Binder<'_> {
     ) -> Result<Expr> {
         let array = self.expr(array)?;
         let (op, ty) = match array.ty.element() {
-            Some(_) if is_slice => (ArrayOp::Slice, array.ty),
+            Some(_) if is_slice => (ArrayOp::Slice, array.ty.base().array_of()),
             Some(element) => (ArrayOp::Subscript, element),
-            None if array.ty == Type::Jsonb => {
-                bail!(FEATURE_NOT_SUPPORTED, "subscripting jsonb is not supported")
+            None if array.ty == Type::Jsonb && !is_slice => {
+                return self.json_path(array, subscripts);
+            }
+            None if array.ty == Type::Name && subscripts.len() == 1 => {
+                return self.letter(array, &subscripts[0]);
             }
             None => bail!(DATATYPE_MISMATCH, "cannot subscript type {}", array.ty),
         };
+        if subscripts.len() > MAX_DIMENSIONS * if is_slice { 2 } else { 1 } {
+            bail!(
+                PROGRAM_LIMIT_EXCEEDED,
+                "number of array dimensions exceeds the maximum allowed ({MAX_DIMENSIONS})"
+            );
+        }
         let mut args = vec![array];
         for subscript in subscripts {
             let subscript = self.expr(subscript)?;
             args.push(self.require(subscript, Type::Int4, "a subscript")?);
         }
         Ok(Expr::new(Op::Array(op), args, ty))
+    }
+
+    fn json_path(&mut self, document: Expr, subscripts: &[ast::Expr]) -> Result<Expr> {
+        let mut path = Vec::new();
+        for step in self.exprs(subscripts)? {
+            let step = self.typed(step)?;
+            if !matches!(step.ty, Type::Int2 | Type::Int4) && step.ty.category() != Category::String
+            {
+                bail!(DATATYPE_MISMATCH, "subscript type {} is not supported", step.ty);
+            }
+            path.push(self.cast(step, Type::Text.into(), CastContext::Explicit)?);
+        }
+        let path = Expr::new(Op::Array(ArrayOp::Construct), path, Type::Text.array_of());
+        self.binary(document, "#>", path)
+    }
+
+    /// A `name` can be read as an array of `"char"` that starts at 0.
+    fn letter(&mut self, name: Expr, subscript: &ast::Expr) -> Result<Expr> {
+        let (subscript, one) = (self.expr(subscript)?, Expr::constant(1, Type::Int4));
+        let subscript = self.require(subscript, Type::Int4, "a subscript")?;
+        let position = self.binary(subscript, "+", one.clone())?;
+        let letter = self.function("substr", vec![name, position, one])?;
+        self.cast(letter, Type::Char.into(), CastContext::Explicit)
     }
 
     pub(super) fn quantified_array(

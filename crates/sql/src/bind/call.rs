@@ -1,43 +1,76 @@
-//! Calls of scalar, aggregate and set-returning functions.
+//! Calls of functions: what kind each is, and which argument goes where.
 
 use deadpan_syntax::ast;
 use deadpan_types::{
-    Aggregate, CastContext, ColumnType, Error, Result, Routine, SetFunction, Type, bail,
-    is_aggregate, resolve_function,
+    CastContext, ColumnType, Error, Result, Routine, SqlState, Type, array, bail, error,
+    is_aggregate, named_parameters, resolve_function,
 };
 
-use super::{Binder, require_order};
+use super::{Binder, window::window_function};
 use crate::{
-    expr::{ColumnId, ColumnSet, Expr, Op},
-    logical::{AggregateCall, Rel},
+    expr::{ArrayOp, Expr, Op},
     routines::Routine as SessionRoutine,
 };
 
-/// A call of a set-returning function.
-#[derive(PartialEq)]
-pub struct Expansion {
-    pub function: SetFunction,
-    pub args: Vec<Expr>,
-    pub column: ColumnId,
-}
-
-impl Expansion {
-    pub fn over(self, input: Rel) -> Rel {
-        let Expansion { function, args, column } = self;
-        Rel::Expand { input: Box::new(input), function, args, column }
-    }
-}
-
 impl Binder<'_> {
     pub(super) fn call(&mut self, call: &ast::Call) -> Result<Expr> {
-        if is_aggregate(&call.name) {
-            return self.aggregate_call(call);
+        let name = &call.name;
+        match &call.over {
+            Some(over) => return self.window_call(call, over),
+            None if is_aggregate(name) => return self.aggregate_call(call),
+            None if window_function(name).is_none() => {}
+            None if call.within_group => {
+                return Err(Error::unsupported("a hypothetical-set aggregate"));
+            }
+            None => bail!(WRONG_OBJECT_TYPE, "window function {name} requires an OVER clause"),
         }
-        if call.star || call.distinct || call.filter.is_some() {
-            bail!(WRONG_OBJECT_TYPE, "{} is not an aggregate function", call.name);
+        let args = self.arguments(call)?;
+        let value = self.function_or_cast(name, args)?;
+        if call.star || call.distinct || call.filter.is_some() || !call.order_by.is_empty() {
+            bail!(WRONG_OBJECT_TYPE, "{name} is not an aggregate function");
         }
-        let args = self.exprs(&call.arguments)?;
-        self.function(&call.name, args)
+        Ok(value)
+    }
+
+    /// In the order of the function's parameters.
+    fn arguments(&mut self, call: &ast::Call) -> Result<Vec<Expr>> {
+        let mut args = self.exprs(&call.arguments)?;
+        if call.variadic {
+            let items = args.pop().and_then(array_items);
+            args.extend(
+                items.ok_or_else(|| {
+                    Error::unsupported("VARIADIC with an array of unknown length")
+                })?,
+            );
+        }
+        if call.argument_names.is_empty() {
+            return Ok(args);
+        }
+        let undefined =
+            || error!(UNDEFINED_FUNCTION, "function {} has no such parameters", call.name);
+        let values = args.split_off(args.len().saturating_sub(call.argument_names.len()));
+        let mut named: Vec<_> = call.argument_names.iter().zip(values).collect();
+        for &(parameter, default) in named_parameters(&call.name).iter().skip(args.len()) {
+            args.push(match named.iter().position(|(name, _)| *name == parameter) {
+                Some(given) => named.remove(given).1,
+                None => Expr::constant(default.ok_or_else(undefined)?, Type::Unknown),
+            });
+        }
+        if named.is_empty() { Ok(args) } else { Err(undefined()) }
+    }
+
+    /// A type's name can be called to cast to it.
+    fn function_or_cast(&mut self, name: &str, mut args: Vec<Expr>) -> Result<Expr> {
+        let (1, Ok(ty)) = (args.len(), Type::from_name(name)) else {
+            return self.function(name, args);
+        };
+        match self.function(name, args.clone()) {
+            Err(error) if error.code == SqlState::UNDEFINED_FUNCTION => {
+                let cast = self.cast(args.remove(0), ty.into(), CastContext::Explicit);
+                cast.map_err(|own| if own.code == SqlState::CANNOT_COERCE { error } else { own })
+            }
+            called => called,
+        }
     }
 
     pub(super) fn function(&mut self, name: &str, args: Vec<Expr>) -> Result<Expr> {
@@ -48,8 +81,8 @@ impl Binder<'_> {
         }
         match (name, &args[..]) {
             ("current_schema", []) => Ok(Expr::constant("public", Type::Name)),
-            ("pg_typeof", [value]) => Ok(Expr::constant(value.ty.to_string().as_str(), Type::Text)),
-            _ => match resolve(name, &args)? {
+            ("pg_typeof", [value]) => Ok(Expr::constant(i64::from(value.ty.oid()), Type::Regtype)),
+            _ => match resolve_function(name, &types)? {
                 Routine::Scalar(function) => self.apply(function, args),
                 Routine::Set(function) => self.expand(function, args),
                 Routine::Aggregate(_) => {
@@ -66,6 +99,7 @@ impl Binder<'_> {
             "current_date" => ("now", Type::Date),
             "current_timestamp" => ("now", Type::Timestamptz),
             "localtimestamp" => ("now", Type::Timestamp),
+            "current_time" => ("now", Type::Timetz),
             "localtime" => ("now", Type::Time),
             _ => (name, Type::Name),
         };
@@ -73,66 +107,19 @@ impl Binder<'_> {
         let ty = ColumnType::new(ty, ty.typmod(precision.as_slice())?);
         self.cast(value, ty, CastContext::Explicit)
     }
-
-    fn expand(&mut self, function: SetFunction, args: Vec<Expr>) -> Result<Expr> {
-        if let Some(clause) = self.level().clause {
-            bail!(FEATURE_NOT_SUPPORTED, "set-returning functions are not allowed in {clause}");
-        }
-        let args = self.coerce_all(args, function.arguments())?;
-        let column = match &self.level().expansion {
-            Some(same) if same.function == function && same.args == args => same.column,
-            Some(_) => return Err(Error::unsupported("more than one set-returning function")),
-            None => self.new_column(function.name(), function.result()),
-        };
-        self.level().expansion = Some(Expansion { function, args, column });
-        Ok(self.column(column))
-    }
-
-    fn aggregate_call(&mut self, call: &ast::Call) -> Result<Expr> {
-        let (args, filter) = self.in_clause("an aggregate's arguments", |binder| {
-            let filter = call.filter.as_ref().map(|filter| binder.condition(filter, "FILTER"));
-            Ok((binder.exprs(&call.arguments)?, filter.transpose()?))
-        })?;
-        let mut read = ColumnSet::new();
-        args.iter().chain(&filter).for_each(|expr| expr.add_columns_to(&mut read));
-        if read.last().is_some_and(|&newest| newest < self.level().first_column) {
-            return Err(Error::unsupported("an aggregate of an enclosing query's columns"));
-        }
-        if let Some(clause) = self.level().clause {
-            bail!(GROUPING_ERROR, "aggregate functions are not allowed in {clause}");
-        }
-        let function = aggregate(&call.name, &args)?;
-        if args.is_empty() && !call.star {
-            bail!(
-                WRONG_OBJECT_TYPE,
-                "{}(*) must be used to call a parameterless aggregate function",
-                call.name
-            );
-        }
-        let args = self.coerce_all(args, function.arguments())?;
-        if call.distinct {
-            args.iter().try_for_each(|arg| require_order(arg.ty))?;
-        }
-        let call = AggregateCall { function, args, distinct: call.distinct, filter };
-        let column = match self.level().aggregates.iter().find(|(_, known)| *known == call) {
-            Some(&(column, _)) => column,
-            None => {
-                let column = self.new_column(call.function.name(), call.function.result());
-                self.level().aggregates.push((column, call));
-                column
-            }
-        };
-        Ok(self.column(column))
-    }
 }
 
-fn resolve(name: &str, args: &[Expr]) -> Result<Routine> {
-    resolve_function(name, &args.iter().map(|arg| arg.ty).collect::<Vec<_>>())
-}
-
-pub fn aggregate(name: &str, args: &[Expr]) -> Result<Aggregate> {
-    match resolve(name, args)? {
-        Routine::Aggregate(function) => Ok(function),
-        _ => bail!(WRONG_OBJECT_TYPE, "{name} is not an aggregate function"),
+/// The elements of a one-dimensional array that is written out.
+fn array_items(array: Expr) -> Option<Vec<Expr>> {
+    let element = array.ty.element()?;
+    match array.op {
+        Op::Array(ArrayOp::Construct) if array.args.iter().all(|item| item.ty == element) => {
+            Some(array.args)
+        }
+        Op::Constant(value) if !value.is_null() => {
+            let items = array::elements(array.ty, value.as_ref());
+            Some(items.iter().map(|item| Expr::constant(item, element)).collect())
+        }
+        _ => None,
     }
 }

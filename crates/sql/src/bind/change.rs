@@ -42,8 +42,9 @@ impl Binder<'_> {
                 order_by,
                 limit: None,
                 offset: None,
-                locking: None,
-            }) if with.is_empty() && order_by.is_empty() => {
+                locking,
+                ..
+            }) if with.is_empty() && locking.is_empty() && order_by.is_empty() => {
                 check_width(values_width(rows)?)?;
                 (self.insert_values(table, &targets[..values_width(rows)?], rows)?, true)
             }

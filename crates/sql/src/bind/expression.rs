@@ -1,13 +1,12 @@
 //! Expressions other than function calls.
 
 use deadpan_syntax::ast::{self, Literal};
-use deadpan_types::{CastContext, Result, Type, Value, bail, common_type, resolve_operator};
-
-use super::{Binder, array::predicate, column_type};
-use crate::{
-    expr::{Expr, Op, SubqueryTest},
-    logical::Query,
+use deadpan_types::{
+    CastContext, Category, Result, Type, Value, bail, common_type, resolve_operator,
 };
+
+use super::Binder;
+use crate::expr::{Expr, Op};
 
 impl Binder<'_> {
     pub(super) fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
@@ -34,15 +33,23 @@ impl Binder<'_> {
         match expr {
             E::Literal(value) => literal(value),
             E::Parameter(index) => self.parameter(*index),
-            E::Column { table, name } => {
-                self.scope_column(table.as_deref(), name).map(|column| column.expr.clone())
+            E::Column { table, name, .. } => {
+                self.scope_column(table.as_ref(), name).map(|column| column.expr)
             }
+            E::AllColumns(table) => self.scope_table(table).cloned().map(|t| self.whole_row(&t)),
+            E::Row(items) => self.row(items),
+            E::Field(record, name) => self.field(record, name),
+            E::AllFields(_) => {
+                bail!(FEATURE_NOT_SUPPORTED, "row expansion via \"*\" is not supported here")
+            }
+            E::Collate(value, _) => self.collated(value),
             E::Default => bail!(SYNTAX_ERROR, "DEFAULT is not allowed in this context"),
             E::Operator { name, left, right } => self.operator(name, left.as_deref(), right),
             E::And(terms) => self.connective(Op::And, terms, "AND"),
             E::Or(terms) => self.connective(Op::Or, terms, "OR"),
             E::Not(term) => self.condition(term, "NOT").map(Expr::negate),
-            E::IsNull(value) => self.expr(value).and_then(|v| self.typed(v)).map(Expr::null_test),
+            E::IsNull(value) => self.null_test(value, true),
+            E::IsNotNull(value) => self.null_test(value, false),
             E::Is(value, truth) => {
                 self.connective(Op::Is(*truth), std::slice::from_ref(value), "IS")
             }
@@ -50,11 +57,18 @@ impl Binder<'_> {
             E::Between { value, low, high, symmetric } => {
                 self.between(value, low, high, *symmetric)
             }
-            E::InList(value, items) => self.in_list(value, items),
+            E::InList(value, items) => match &**value {
+                E::Row(row) => self.row_in_list(row, items),
+                _ => self.in_list(value, items),
+            },
             E::Case { operand, arms, otherwise } => {
-                self.case(operand.as_deref(), arms, otherwise.as_deref())
+                let case = self.case(operand.as_deref(), arms, otherwise.as_deref());
+                case.and_then(|case| self.refuse_sets(case, "CASE"))
             }
-            E::Coalesce(args) => self.exprs(args).and_then(|args| self.coalesce(args)),
+            E::Coalesce(args) => {
+                let first = self.exprs(args).and_then(|args| self.coalesce(args));
+                first.and_then(|first| self.refuse_sets(first, "COALESCE"))
+            }
             E::NullIf(left, right) => self.null_if(left, right),
             E::Extreme { greatest, arguments } => {
                 let name = if *greatest { "greatest" } else { "least" };
@@ -71,6 +85,8 @@ impl Binder<'_> {
             E::Call(call) => self.call(call),
             E::Keyword { name, precision } => self.keyword(name, *precision),
             E::Subquery(query) => self.scalar_subquery(query),
+            E::ArrayQuery(query) => self.array_subquery(query),
+            E::Grouping(args) => self.grouping(args),
             E::Exists(query) => self.exists(query),
             E::Quantified { value, operator, all, query } => {
                 self.quantified(value, operator, *all, query)
@@ -94,6 +110,11 @@ impl Binder<'_> {
         left: Option<&ast::Expr>,
         right: &ast::Expr,
     ) -> Result<Expr> {
+        if let Some(ast::Expr::Row(left)) = left
+            && let Some(right) = self.comparable_row(right)?
+        {
+            return self.row_items(left).and_then(|left| self.compare_rows(left, name, right));
+        }
         let left = left.map(|left| self.expr(left)).transpose()?;
         let right = self.expr(right)?;
         match left {
@@ -102,8 +123,26 @@ impl Binder<'_> {
         }
     }
 
+    /// The fields of what a row constructor is compared with, if it is compared field by field.
+    fn comparable_row(&mut self, expr: &ast::Expr) -> Result<Option<Vec<Expr>>> {
+        match expr {
+            ast::Expr::Row(items) => self.row_items(items).map(Some),
+            ast::Expr::Subquery(query) => self.row_subquery(query).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// Every collation that is accepted orders as `C` does.
+    fn collated(&mut self, value: &ast::Expr) -> Result<Expr> {
+        let value = self.expr(value)?;
+        if !matches!(value.ty.base().category(), Category::String | Category::Unknown) {
+            bail!(DATATYPE_MISMATCH, "collations are not supported by type {}", value.ty);
+        }
+        Ok(value)
+    }
+
     fn explicit_cast(&mut self, value: &ast::Expr, to: &ast::TypeName) -> Result<Expr> {
-        let to = column_type(to)?;
+        let to = self.column_type(to)?;
         let value = match value {
             ast::Expr::Array(items) if to.ty.element().is_some() => {
                 self.array(items, Some(to.ty))?
@@ -134,7 +173,22 @@ impl Binder<'_> {
     }
 
     fn is_distinct(&mut self, left: &ast::Expr, right: &ast::Expr) -> Result<Expr> {
-        let (left, right) = (self.expr(left)?, self.expr(right)?);
+        use ast::Expr::{Literal as Constant, Row};
+        match (left, right) {
+            (Row(left), Row(right)) => self.rows_are_distinct(left, right),
+            // This needs no equality operator.
+            (Constant(Literal::Null), value) | (value, Constant(Literal::Null)) => {
+                let value = self.expr(value).and_then(|value| self.typed(value))?;
+                Ok(value.null_test().negate())
+            }
+            _ => {
+                let (left, right) = (self.expr(left)?, self.expr(right)?);
+                self.distinct_from(left, right)
+            }
+        }
+    }
+
+    pub(super) fn distinct_from(&mut self, left: Expr, right: Expr) -> Result<Expr> {
         let equal = resolve_operator("=", Some(left.ty), right.ty)?;
         let args = self.coerce_all(vec![left, right], equal.arguments())?;
         Ok(Expr::boolean(Op::Distinct(equal), args))
@@ -147,6 +201,14 @@ impl Binder<'_> {
         high: &ast::Expr,
         symmetric: bool,
     ) -> Result<Expr> {
+        if matches!(value, ast::Expr::Row(_)) && !symmetric {
+            self.count_relation()?;
+            let above = self.operator(">=", Some(value), low)?;
+            return Ok(Expr::boolean(
+                Op::And,
+                vec![above, self.operator("<=", Some(value), high)?],
+            ));
+        }
         let value = self.expr(value)?;
         self.sharing(value, |binder, value| {
             let mut within = |low, high| -> Result<Expr> {
@@ -235,71 +297,6 @@ impl Binder<'_> {
             let same = binder.apply(equal, vec![left.clone(), right])?;
             Ok(Expr::new(Op::Case, vec![same, Expr::constant(Value::Null, ty), left], ty))
         })
-    }
-
-    fn scalar_subquery(&mut self, query: &ast::Query) -> Result<Expr> {
-        let (query, outer) = self.closed_query(query)?;
-        let [column] = query.output[..] else {
-            bail!(SYNTAX_ERROR, "subquery must return only one column");
-        };
-        let ty = self.column(column).ty;
-        Ok(Expr::new(self.subquery(query, SubqueryTest::Scalar), outer, ty))
-    }
-
-    fn exists(&mut self, query: &ast::Query) -> Result<Expr> {
-        let (query, outer) = self.closed_query(query)?;
-        let query = Query { rel: query.rel, output: Vec::new() };
-        Ok(Expr::boolean(self.subquery(query, SubqueryTest::Exists), outer))
-    }
-
-    fn quantified(
-        &mut self,
-        value: &ast::Expr,
-        operator: &str,
-        all: bool,
-        query: &ast::Query,
-    ) -> Result<Expr> {
-        let (query, mut args) = self.closed_query(query)?;
-        let value = self.expr(value)?;
-        let [column] = query.output[..] else {
-            let count = if query.output.is_empty() { "few" } else { "many" };
-            bail!(SYNTAX_ERROR, "subquery has too {count} columns");
-        };
-        // `<> ALL` is `NOT IN`, which can use a hash table.
-        let (name, negated) = if all && operator == "<>" { ("=", false) } else { (operator, all) };
-        let operator = predicate(name, value.ty, self.column(column).ty)?;
-        args.push(self.coerce(value, operator.arguments()[0])?);
-        let query = self.coerce_output(query, &operator.arguments()[1..])?;
-        let any =
-            Expr::boolean(self.subquery(query, SubqueryTest::Any { operator, negated }), args);
-        Ok(if all { any.negate() } else { any })
-    }
-
-    /// Binds a subquery, and turns the enclosing queries' columns in it into outer values.
-    fn closed_query(&mut self, query: &ast::Query) -> Result<(Query, Vec<Expr>)> {
-        let (first, volatile_ctes) = (self.next_column(), self.volatile_ctes);
-        let mut query = self.query(query, &[])?.query;
-        let mut outer: Vec<Expr> = Vec::new();
-        query.rel.for_each_expr(&mut |expr| {
-            expr.replace(&mut |part| {
-                part.as_column().filter(|&id| id < first)?;
-                let slot = outer.iter().position(|known| known == part).unwrap_or_else(|| {
-                    outer.push(part.clone());
-                    outer.len() - 1
-                });
-                Some(Expr::leaf(Op::Outer(slot), part.ty))
-            });
-        });
-        if !outer.is_empty() {
-            self.refuse_repeated_ctes(volatile_ctes)?;
-        }
-        Ok((query, outer))
-    }
-
-    fn subquery(&mut self, mut query: Query, test: SubqueryTest) -> Op {
-        let volatile = query.rel.any_expr(Expr::is_volatile);
-        self.found.subqueries.push(query);
-        Op::Subquery { index: self.found.subqueries.len() - 1, test, volatile }
     }
 }
 

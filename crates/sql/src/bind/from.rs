@@ -1,10 +1,11 @@
 //! FROM clauses.
 
 use deadpan_syntax::ast::{self, FromItem, JoinCondition};
-use deadpan_types::{Error, Result, Typmod, bail, common_type};
+use deadpan_types::{Result, Type, Typmod, bail, common_type};
 
 use super::{
     Binder, BoundQuery,
+    lock::Lockable,
     scope::{Scope, ScopeColumn, ScopeTable, find_column},
 };
 use crate::{
@@ -24,9 +25,10 @@ impl Binder<'_> {
             joined = Some(match joined {
                 None => self.item(item, first)?,
                 Some((left, scope)) => {
+                    let right_first = self.next_column();
                     let (mut scope, right, right_scope) = self.item_after(scope, item, first)?;
                     scope.extend(right_scope)?;
-                    (joined_to(left, JoinKind::Inner, right, Vec::new())?, scope)
+                    (self.joined(left, JoinKind::Inner, right, right_first, Vec::new())?, scope)
                 }
             });
         }
@@ -44,12 +46,8 @@ impl Binder<'_> {
             let (rel, scope) = self.item(item, first)?;
             return Ok((before, rel, scope));
         }
-        let volatile_ctes = self.volatile_ctes;
         let ((rel, scope), level) =
             self.in_level(before, first, Some("FROM"), |binder| binder.item(item, first))?;
-        if !matches!(item, FromItem::Function { .. }) {
-            self.refuse_repeated_ctes(volatile_ctes)?;
-        }
         Ok((level.scope, rel, scope))
     }
 
@@ -61,7 +59,9 @@ impl Binder<'_> {
                 let bound = self.query(query, &[])?;
                 self.derived_item(bound, &alias.name, Some(alias))
             }
-            FromItem::Function { call, alias } => self.function_item(call, alias.as_ref()),
+            FromItem::Functions { functions, ordinality, alias } => {
+                self.functions_item(functions, *ordinality, alias.as_ref())
+            }
             FromItem::Join(join) => self.nested(1, |binder| binder.join(join, first)),
         }
     }
@@ -70,7 +70,9 @@ impl Binder<'_> {
         if name.schema.is_none()
             && let Some(bound) = self.cte(&name.name)?
         {
-            return self.derived_item(bound, &name.name, alias);
+            let (rel, mut scope) = self.derived_item(bound, &name.name, alias)?;
+            scope.tables[0].lockable = Lockable::Nothing;
+            return Ok((rel, scope));
         }
         let table = self.table_ref(self.catalog.table(name)?);
         self.found.tables.push(table.table.clone());
@@ -85,7 +87,12 @@ impl Binder<'_> {
             typmod: column.ty.typmod,
         };
         let columns = table.columns().into_iter().zip(&table.table.columns).map(column).collect();
-        ScopeTable { name: name.into(), columns, stored: Some(table.clone()), nullable: false }
+        ScopeTable {
+            schema: Some("public".into()),
+            stored: Some(table.clone()),
+            lockable: Lockable::Tables(vec![table.clone()]),
+            ..ScopeTable::new(name, columns)
+        }
     }
 
     pub(super) fn derived_item(
@@ -97,47 +104,40 @@ impl Binder<'_> {
         let columns = bound.fields.into_iter().zip(bound.query.output).map(|(field, id)| {
             ScopeColumn { name: field.name.into(), expr: self.column(id), typmod: field.typmod }
         });
-        let table = ScopeTable {
-            name: name.into(),
-            columns: columns.collect(),
-            stored: None,
-            nullable: false,
-        };
+        let lockable = Lockable::of(&bound.query.rel);
+        let table = ScopeTable { lockable, ..ScopeTable::new(name, columns.collect()) };
         Ok((bound.query.rel, aliased(table, alias)?))
     }
 
-    fn function_item(
-        &mut self,
-        call: &ast::Call,
-        alias: Option<&ast::Alias>,
-    ) -> Result<(Rel, Scope)> {
-        let first = self.next_column();
-        let (value, level) = self.in_level(Scope::default(), first, None, |b| b.call(call))?;
-        if !level.aggregates.is_empty() {
-            bail!(GROUPING_ERROR, "aggregate functions are not allowed in functions in FROM");
+    /// For a side of an outer join that may be filled with NULLs.
+    fn make_nullable(&mut self, rel: &mut Rel, scope: &mut Scope) {
+        let mut marker = None;
+        for table in scope.tables.iter_mut().filter(|table| table.present.is_none()) {
+            table.present = Some(match &table.stored {
+                Some(stored) => stored.key(),
+                None => *marker.get_or_insert_with(|| self.new_column("present", Type::Bool)),
+            });
         }
-        let name = alias.map_or(&call.name, |alias| &alias.name);
-        let rel = level.expansion.map_or_else(Rel::unit, |expansion| expansion.over(Rel::unit()));
-        let mut computed = Vec::new();
-        let id = self.materialize(value, name, first, &mut computed);
-        let column =
-            ScopeColumn { name: name.as_str().into(), expr: self.column(id), typmod: Typmod::NONE };
-        let table =
-            ScopeTable { name: name.clone(), columns: vec![column], stored: None, nullable: false };
-        Ok((rel.map(computed), aliased(table, alias)?))
+        let marker = marker.map(|id| (id, Expr::constant(true, Type::Bool)));
+        rel.rewrite(|rel| rel.map(marker.into_iter().collect()));
     }
 
     fn join(&mut self, join: &ast::Join, first: ColumnId) -> Result<(Rel, Scope)> {
-        let (left, scope) = self.item(&join.left, first)?;
-        let (mut scope, right, mut right_scope) = self.item_after(scope, &join.right, first)?;
-        let (kind, left_nullable, right_nullable) = match join.kind {
-            ast::JoinKind::Inner => (JoinKind::Inner, false, false),
-            ast::JoinKind::Left => (JoinKind::Left, false, true),
-            ast::JoinKind::Right => (JoinKind::Right, true, false),
-            ast::JoinKind::Full => (JoinKind::Full, true, true),
+        let (mut left, scope) = self.item(&join.left, first)?;
+        let right_first = self.next_column();
+        let (mut scope, mut right, mut right_scope) = self.item_after(scope, &join.right, first)?;
+        let kind = match join.kind {
+            ast::JoinKind::Inner => JoinKind::Inner,
+            ast::JoinKind::Left => JoinKind::Left,
+            ast::JoinKind::Right => JoinKind::Right,
+            ast::JoinKind::Full => JoinKind::Full,
         };
-        scope.tables.iter_mut().for_each(|table| table.nullable |= left_nullable);
-        right_scope.tables.iter_mut().for_each(|table| table.nullable |= right_nullable);
+        if matches!(kind, JoinKind::Right | JoinKind::Full) {
+            self.make_nullable(&mut left, &mut scope);
+        }
+        if matches!(kind, JoinKind::Left | JoinKind::Full) {
+            self.make_nullable(&mut right, &mut right_scope);
+        }
         let shared = match &join.condition {
             JoinCondition::On(_) => Vec::new(),
             JoinCondition::Using(names) => names.clone(),
@@ -156,17 +156,52 @@ impl Binder<'_> {
             }
             let left = take_column(&mut scope, name, "left")?;
             let right = take_column(&mut right_scope, name, "right")?;
+            self.use_columns(&[left.clone(), right.clone()]);
             merged.push(self.merged_column(kind, left.clone(), right.clone())?);
             conditions.push(self.binary(left.expr, "=", right.expr)?);
         }
-        scope.columns.splice(0..0, merged);
         scope.extend(right_scope)?;
+        if let Some(name) = &join.using_alias {
+            let tables = vec![ScopeTable::new(name, merged.clone())];
+            scope.extend(Scope { tables, columns: Vec::new() })?;
+        }
+        scope.columns.splice(0..0, merged);
         if let JoinCondition::On(on) = &join.condition {
             let (on, level) = self
                 .in_level(scope, first, Some("JOIN conditions"), |b| b.condition(on, "JOIN/ON"))?;
             (conditions, scope) = (on.conjuncts(), level.scope);
         }
-        Ok((joined_to(left, kind, right, conditions)?, scope))
+        let rel = self.joined(left, kind, right, right_first, conditions)?;
+        if let Some(alias) = &join.alias {
+            let table = ScopeTable::new(&alias.name, scope.columns);
+            scope = aliased(ScopeTable { lockable: Lockable::of(&rel), ..table }, Some(alias))?;
+        }
+        Ok((rel, scope))
+    }
+
+    /// `right_first` is the right side's first column.
+    fn joined(
+        &self,
+        left: Rel,
+        kind: JoinKind,
+        mut right: Rel,
+        right_first: ColumnId,
+        conditions: Vec<Expr>,
+    ) -> Result<Rel> {
+        let on_left = left.columns();
+        if !right.any_expr(|expr| !expr.reads_only(|id| !on_left.contains(&id))) {
+            return Ok(left.join(kind, right, conditions));
+        }
+        if matches!(kind, JoinKind::Right | JoinKind::Full) {
+            bail!(INVALID_COLUMN_REFERENCE, "a lateral reference requires an INNER or LEFT join");
+        }
+        // What only computes from one row is stacked on the left side, in place of that row.
+        if let Some(row) = single_row(&mut right).filter(|_| kind == JoinKind::Inner) {
+            *row = left;
+            return Ok(right.filter(conditions));
+        }
+        let args = self.close(&mut right, right_first);
+        Ok(Rel::Lateral { kind, left: Box::new(left), right: Box::new(right), args, conditions })
     }
 
     /// The one column that stands for both sides of a USING join.
@@ -195,37 +230,22 @@ impl Binder<'_> {
 fn is_lateral(item: &FromItem) -> bool {
     match item {
         FromItem::Table { .. } => false,
-        FromItem::Function { .. } => true,
+        FromItem::Functions { .. } => true,
         FromItem::Subquery { lateral, .. } => *lateral,
         FromItem::Join(join) => is_lateral(&join.left) || is_lateral(&join.right),
     }
 }
 
-/// A right side that reads the left's columns is stacked on it, in place of its own single row.
-fn joined_to(left: Rel, kind: JoinKind, mut right: Rel, conditions: Vec<Expr>) -> Result<Rel> {
-    fn single_row(rel: &mut Rel) -> Option<&mut Rel> {
-        if matches!(rel, Rel::Values { columns, rows } if columns.is_empty() && rows.len() == 1) {
-            return Some(rel);
-        }
-        match rel {
-            Rel::Map { input, .. } | Rel::Expand { input, .. } | Rel::Filter { input, .. } => {
-                single_row(input)
-            }
-
-            _ => None,
-        }
+fn single_row(rel: &mut Rel) -> Option<&mut Rel> {
+    if matches!(rel, Rel::Values { columns, rows } if columns.is_empty() && rows.len() == 1) {
+        return Some(rel);
     }
-    let on_left = left.columns();
-    if !right.any_expr(|expr| !expr.reads_only(|id| !on_left.contains(&id))) {
-        return Ok(left.join(kind, right, conditions));
-    }
-    match single_row(&mut right).filter(|_| kind == JoinKind::Inner) {
-        Some(row) => *row = left,
-        None => {
-            return Err(Error::unsupported("this form of lateral reference"));
+    match rel {
+        Rel::Map { input, .. } | Rel::Expand { input, .. } | Rel::Filter { input, .. } => {
+            single_row(input)
         }
+        _ => None,
     }
-    Ok(right.filter(conditions))
 }
 
 fn take_column(scope: &mut Scope, name: &str, side: &str) -> Result<ScopeColumn> {
@@ -238,10 +258,10 @@ fn take_column(scope: &mut Scope, name: &str, side: &str) -> Result<ScopeColumn>
     Ok(scope.columns.remove(position))
 }
 
-fn aliased(mut table: ScopeTable, alias: Option<&ast::Alias>) -> Result<Scope> {
+pub fn aliased(mut table: ScopeTable, alias: Option<&ast::Alias>) -> Result<Scope> {
     if let Some(alias) = alias {
         check_alias(alias, table.columns.len())?;
-        table.name.clone_from(&alias.name);
+        (table.name, table.schema) = (alias.name.clone(), None);
         for (column, name) in table.columns.iter_mut().zip(&alias.columns) {
             column.name = name.as_str().into();
         }

@@ -1,23 +1,33 @@
 //! Resolves names and types: a syntax tree in, a logical plan out.
 
+mod aggregate;
 mod array;
 mod call;
 mod change;
 mod coerce;
+mod common;
 mod copy;
+mod expand;
 mod expression;
 mod from;
+mod group;
+mod lock;
+mod naming;
 mod query;
 mod relation;
+mod row;
 mod scope;
 mod select;
 mod stored;
+mod subquery;
+mod window;
 
 use std::{borrow::Cow, sync::Arc};
 
 pub use copy::{CopyFrom, result_format};
 use deadpan_syntax::{MAX_DEPTH, ast};
 use deadpan_types::{ColumnType, Context, Result, Type, bail};
+use hashbrown::HashMap;
 pub use query::sort_order;
 use scope::Level;
 pub use stored::{Usage, record};
@@ -26,7 +36,7 @@ use crate::{
     catalog::{Catalog, Table},
     error::too_deep,
     expr::{ColumnId, Expr},
-    logical::{Field, Query, TableRef},
+    logical::{CommonTable, Field, Query, TableRef},
     stack,
 };
 
@@ -46,9 +56,13 @@ pub struct Binder<'a> {
     /// The enclosing queries, innermost last.
     levels: Vec<Level>,
     /// The WITH queries in scope, innermost last.
-    ctes: Vec<query::Cte>,
-    /// How many volatile WITH queries have been used.
-    volatile_ctes: usize,
+    ctes: Vec<common::Cte>,
+    /// Each reference to a recursion's work table.
+    work_tables: Vec<ColumnId>,
+    /// See [`Binder::origin`].
+    origins: HashMap<ColumnId, ColumnId>,
+    /// The fields of the columns that are records, where they are known.
+    records: HashMap<ColumnId, Vec<row::RecordField>>,
     depth: usize,
     found: Found,
 }
@@ -59,12 +73,21 @@ pub struct Found {
     /// By column id.
     pub columns: Vec<(Arc<str>, Type)>,
     pub subqueries: Vec<Query>,
+    pub common: Vec<Common>,
     /// Each use of a table.
     pub tables: Vec<Arc<Table>>,
     pub locks_rows: bool,
     /// The deepest nesting that was met.
     deepest: usize,
     relations: usize,
+}
+
+/// A WITH query that was bound once.
+pub struct Common {
+    pub table: CommonTable<Query>,
+    /// Whether it must run once and as written, even if it has one use.
+    pub runs_once: bool,
+    pub uses: usize,
 }
 
 impl Found {
@@ -92,7 +115,9 @@ impl<'a> Binder<'a> {
             infers_parameters: parameters.is_some(),
             levels: Vec::new(),
             ctes: Vec::new(),
-            volatile_ctes: 0,
+            work_tables: Vec::new(),
+            origins: HashMap::new(),
+            records: HashMap::new(),
             depth: 0,
             found: Found::default(),
         }

@@ -1,28 +1,13 @@
-//! Whole queries: WITH, VALUES, set operations and LIMIT.
-
-use std::rc::Rc;
+//! Whole queries: VALUES, set operations and LIMIT.
 
 use deadpan_syntax::ast::{self, Body, SetOperator};
-use deadpan_types::{Error, Result, Type, Typmod, bail, common_type, key::SortOrder};
+use deadpan_types::{Error, Result, Type, Typmod, Value, bail, common_type, key::SortOrder};
 
-use super::{
-    Binder, BoundQuery,
-    call::{Expansion, aggregate},
-    from::check_alias,
-    scope::Scope,
-};
+use super::{Binder, BoundQuery, aggregate::aggregate, expand::expanded, scope::Scope};
 use crate::{
     expr::{ColumnId, Expr, Op},
     logical::{AggregateCall, Field, Query, Rel},
 };
-
-/// A WITH query. It is bound afresh at each use, so that the planner sees through it.
-pub struct Cte {
-    definition: Rc<ast::Cte>,
-    /// How many levels were in scope where it was defined.
-    levels: usize,
-    used: bool,
-}
 
 pub fn sort_order(order: ast::Order) -> SortOrder {
     SortOrder { descending: order.descending, nulls_first: order.nulls_first }
@@ -45,104 +30,52 @@ impl Binder<'_> {
         let first = self.next_column();
         let bound = match &query.body {
             Body::Select(select) => return self.select(select, query, hints),
-            _ if query.locking.is_some() => {
+            _ if !query.locking.is_empty() => {
                 return Err(Error::unsupported(
                     "FOR UPDATE or FOR SHARE with VALUES or a set operation",
                 ));
             }
             Body::Values(rows) => self.values(rows)?,
             Body::SetOperation { operator, all, left, right } => {
-                self.set_operation(*operator, *all, left, right)?
+                let (left, right) = (self.set_operand(left)?, self.set_operand(right)?);
+                self.combine(*operator, *all, left, right)?
             }
         };
+        self.ordered(bound, first, query)
+    }
+
+    /// Applies the ORDER BY of VALUES or a set operation, whose first column is `first`.
+    pub(super) fn ordered(
+        &mut self,
+        bound: BoundQuery,
+        first: ColumnId,
+        query: &ast::Query,
+    ) -> Result<BoundQuery> {
         if query.order_by.is_empty() {
             return Ok(bound);
         }
         let all = ast::Select { items: vec![ast::SelectItem::All(None)], ..Default::default() };
         let from = self.derived_item(bound, "*", None)?;
-        self.select_from(from, first, &all, query, hints)
+        self.select_from(from, first, &all, query, &[])
     }
 
-    pub(super) fn with<T>(
+    pub(super) fn limit(
         &mut self,
-        ctes: &[ast::Cte],
-        bind: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        let outer = self.ctes.len();
-        for (i, cte) in ctes.iter().enumerate() {
-            self.count_relation()?;
-            let name = &cte.alias.name;
-            if ctes[..i].iter().any(|earlier| earlier.alias.name == *name) {
-                bail!(DUPLICATE_ALIAS, "WITH query name \"{name}\" specified more than once");
-            }
-            let definition = Rc::new(cte.clone());
-            self.ctes.push(Cte { definition, levels: self.levels.len(), used: false });
-        }
-        let bound = bind(self)?;
-        // One that nothing uses must still be valid, and may give parameters their types.
-        while self.ctes.len() > outer {
-            let last = self.ctes.len() - 1;
-            if !self.ctes[last].used {
-                self.bind_cte(last)?;
-            }
-            self.ctes.pop();
-        }
-        Ok(bound)
-    }
-
-    pub(super) fn cte(&mut self, name: &str) -> Result<Option<BoundQuery>> {
-        let found = self.ctes.iter().rposition(|cte| cte.definition.alias.name == name);
-        let Some(position) = found else { return Ok(None) };
-        let (used, first_subquery) = (self.ctes[position].used, self.found.subqueries.len());
-        let mut bound = self.bind_cte(position)?;
-        let is_volatile = |query: &mut Query| query.rel.any_expr(Expr::is_volatile);
-        let subqueries = &mut self.found.subqueries[first_subquery..];
-        if is_volatile(&mut bound.query) || subqueries.iter_mut().any(is_volatile) {
-            if used {
-                return Err(Error::unsupported("a volatile WITH query that is used twice"));
-            }
-            self.volatile_ctes += 1;
-        }
-        Ok(Some(bound))
-    }
-
-    /// For a subquery that runs for each row. `before` is `volatile_ctes` from before it was bound.
-    pub(super) fn refuse_repeated_ctes(&self, before: usize) -> Result<()> {
-        if self.volatile_ctes > before {
-            return Err(Error::unsupported(
-                "a volatile WITH query in a correlated or lateral subquery",
-            ));
-        }
-        Ok(())
-    }
-
-    fn bind_cte(&mut self, position: usize) -> Result<BoundQuery> {
-        let cte = &mut self.ctes[position];
-        cte.used = true;
-        let definition = cte.definition.clone();
-        let later_levels = self.levels.split_off(cte.levels);
-        let later_ctes = self.ctes.split_off(position);
-        let bound = self.query(&definition.query, &[]);
-        self.levels.extend(later_levels);
-        self.ctes.truncate(position);
-        self.ctes.extend(later_ctes);
-        let mut bound = bound?;
-        check_alias(&definition.alias, bound.fields.len())?;
-        for (field, name) in bound.fields.iter_mut().zip(&definition.alias.columns) {
-            field.name.clone_from(name);
-        }
-        Ok(bound)
-    }
-
-    fn limit(&mut self, mut bound: BoundQuery, query: &ast::Query) -> Result<BoundQuery> {
+        mut bound: BoundQuery,
+        query: &ast::Query,
+    ) -> Result<BoundQuery> {
         let mut count = |count: &Option<ast::Expr>, clause| {
             let Some(count) = count else { return Ok(None) };
             let count = self.without_from(clause, |binder| binder.expr(count))?;
             self.require(count, Type::Int8, clause).map(Some)
         };
         let (limit, offset) = (count(&query.limit, "LIMIT")?, count(&query.offset, "OFFSET")?);
+        if query.with_ties && limit.as_ref().and_then(Expr::as_constant) == Some(&Value::Null) {
+            bail!(INVALID_ROW_COUNT_IN_LIMIT_CLAUSE, "row count cannot be null in WITH TIES");
+        }
         if limit.is_some() || offset.is_some() {
-            bound.query.rel = Rel::Limit { input: Box::new(bound.query.rel), limit, offset };
+            let ties = if query.with_ties { sort_columns(&bound.query.rel) } else { Vec::new() };
+            bound.query.rel = Rel::Limit { input: Box::new(bound.query.rel), limit, offset, ties };
         }
         Ok(bound)
     }
@@ -162,7 +95,7 @@ impl Binder<'_> {
         Ok(BoundQuery { query: Query { rel, output: columns }, fields })
     }
 
-    fn columns_for(&mut self, fields: &[Field]) -> Vec<ColumnId> {
+    pub(super) fn columns_for(&mut self, fields: &[Field]) -> Vec<ColumnId> {
         fields.iter().map(|field| self.new_column(&field.name, field.ty)).collect()
     }
 
@@ -175,8 +108,9 @@ impl Binder<'_> {
         first: ColumnId,
         computed: &mut Vec<(ColumnId, Expr)>,
     ) -> ColumnId {
-        expr.as_column().filter(|&id| id >= first).unwrap_or_else(|| {
+        expr.as_column().filter(|&id| !self.is_outer(id, first)).unwrap_or_else(|| {
             let id = self.new_column(name, expr.ty);
+            self.note_fields(id, self.fields_of(&expr));
             computed.push((id, expr));
             id
         })
@@ -200,15 +134,14 @@ impl Binder<'_> {
         Ok(Query { rel: rel.map(computed), output })
     }
 
-    fn set_operation(
+    pub(super) fn combine(
         &mut self,
         operator: SetOperator,
         all: bool,
-        left: &ast::Query,
-        right: &ast::Query,
+        left: BoundQuery,
+        right: BoundQuery,
     ) -> Result<BoundQuery> {
         let construct = format!("{operator:?}").to_uppercase();
-        let (left, right) = (self.set_operand(left)?, self.set_operand(right)?);
         if left.fields.len() != right.fields.len() {
             bail!(SYNTAX_ERROR, "each {construct} query must have the same number of columns");
         }
@@ -237,7 +170,7 @@ impl Binder<'_> {
     }
 
     /// A plain SELECT's untyped literals take their type from the other side.
-    fn set_operand(&mut self, query: &ast::Query) -> Result<BoundQuery> {
+    pub(super) fn set_operand(&mut self, query: &ast::Query) -> Result<BoundQuery> {
         let hints = match &query.body {
             Body::Select(select) if query.limit.is_none() && query.offset.is_none() => {
                 vec![Type::Unknown; select.items.len()]
@@ -251,10 +184,9 @@ impl Binder<'_> {
         let mut keys: Vec<_> = columns.iter().map(|&id| (id, self.column(id))).collect();
         keys.sort_by_key(|key| key.0);
         keys.dedup_by_key(|key| key.0);
-        let input = Box::new(input);
         match keys.is_empty() {
-            true => Rel::Limit { input, limit: Some(Expr::constant(1, Type::Int8)), offset: None },
-            false => Rel::Aggregate { input, keys, calls: Vec::new() },
+            true => input.limit(Some(Expr::constant(1, Type::Int8)), None),
+            false => input.aggregate(keys, Vec::new()),
         }
     }
 
@@ -268,16 +200,15 @@ impl Binder<'_> {
     ) -> Result<Rel> {
         for (input, is_left) in inputs.iter_mut().zip([true, false]) {
             let id = self.new_column("left", Type::Bool);
-            let rel = std::mem::replace(&mut input.rel, Rel::unit());
-            input.rel = rel.map(vec![(id, Expr::constant(is_left, Type::Bool))]);
+            input.rel.rewrite(|rel| rel.map(vec![(id, Expr::constant(is_left, Type::Bool))]));
             input.output.push(id);
         }
         let side = self.new_column("left", Type::Bool);
         let union = Rel::Union { inputs, columns: [output, &[side]].concat() };
         let mut calls = Vec::new();
         for filter in [self.column(side), self.column(side).negate()] {
-            let (function, filter) = (aggregate("count", &[])?, Some(filter));
-            let call = AggregateCall { function, args: Vec::new(), distinct: false, filter };
+            let count = AggregateCall::new(aggregate("count", &[])?, Vec::new());
+            let call = AggregateCall { filter: Some(filter), ..count };
             calls.push((self.new_column("count", Type::Int8), call));
         }
         let one = Expr::constant(1, Type::Int8);
@@ -296,8 +227,15 @@ impl Binder<'_> {
             };
             binder.function("generate_series", vec![one, copies]).map(drop)
         })?;
-        let repeat: Expansion = level.expansion.expect("generate_series returns a set");
-        Ok(repeat.over(Rel::Aggregate { input: Box::new(union), keys, calls }))
+        Ok(expanded(union.aggregate(keys, calls), level.expansions))
+    }
+}
+
+/// The keys of the ORDER BY that ends a query.
+fn sort_columns(rel: &Rel) -> Vec<ColumnId> {
+    match rel {
+        Rel::Sort { keys, .. } => keys.iter().map(|key| key.0).collect(),
+        _ => rel.inputs().into_iter().flat_map(sort_columns).collect(),
     }
 }
 

@@ -2,12 +2,17 @@
 
 use std::sync::Arc;
 
+use deadpan_syntax::ast::Name;
 use deadpan_types::{Error, Result, Typmod, bail, error};
 
-use super::Binder;
+use super::{
+    Binder,
+    lock::Lockable,
+    window::{Definition, Window},
+};
 use crate::{
     expr::{ColumnId, Expr},
-    logical::{AggregateCall, TableRef},
+    logical::{AggregateCall, Expansion, TableRef},
 };
 
 #[derive(Clone)]
@@ -18,13 +23,21 @@ pub struct ScopeColumn {
 }
 
 /// One FROM item.
+#[derive(Clone)]
 pub struct ScopeTable {
     pub name: String,
+    /// `None` unless it goes by the name of a relation.
+    pub schema: Option<String>,
     pub columns: Vec<ScopeColumn>,
+    /// Found by name, but not part of `*`.
+    pub hidden: Vec<ScopeColumn>,
     /// `None` unless it is a stored table.
     pub stored: Option<TableRef>,
-    /// Whether an outer join may fill it with NULLs.
-    pub nullable: bool,
+    pub lockable: Lockable,
+    /// If an outer join may fill it with NULLs, a column that is NULL only then.
+    pub present: Option<ColumnId>,
+    /// Whether it is a function whose whole row is its one value.
+    pub is_scalar: bool,
 }
 
 #[derive(Default)]
@@ -41,9 +54,57 @@ pub struct Level {
     pub first_column: ColumnId,
     /// Names the clause being bound, if aggregates are not allowed in it.
     pub clause: Option<&'static str>,
+    /// Names the clause being bound, if it allows aggregates but neither windows nor sets.
+    plain_clause: Option<&'static str>,
     pub aggregates: Vec<(ColumnId, AggregateCall)>,
-    /// The set-returning call in the select list.
-    pub expansion: Option<super::call::Expansion>,
+    /// The calls of `GROUPING`, with their arguments.
+    pub groupings: Vec<(ColumnId, Vec<Expr>)>,
+    pub named_windows: Vec<(String, Definition)>,
+    pub windows: Vec<Window>,
+    pub expansions: Vec<Expansion>,
+}
+
+impl Level {
+    /// Names the clause being bound, if it allows neither windows nor sets.
+    pub fn restriction(&self) -> Option<&'static str> {
+        self.clause.or(self.plain_clause)
+    }
+
+    pub fn is_aggregate(&self, id: ColumnId) -> bool {
+        self.aggregates.iter().any(|call| call.0 == id)
+            || self.groupings.iter().any(|call| call.0 == id)
+    }
+
+    pub fn is_window(&self, id: ColumnId) -> bool {
+        self.windows.iter().flat_map(|window| &window.calls).any(|call| call.0 == id)
+    }
+}
+
+impl ScopeColumn {
+    pub fn new(name: &str, expr: Expr) -> ScopeColumn {
+        ScopeColumn { name: name.into(), expr, typmod: Typmod::NONE }
+    }
+}
+
+impl ScopeTable {
+    pub fn new(name: &str, columns: Vec<ScopeColumn>) -> ScopeTable {
+        ScopeTable {
+            name: name.into(),
+            schema: None,
+            columns,
+            hidden: Vec::new(),
+            stored: None,
+            lockable: Lockable::Nothing,
+            present: None,
+            is_scalar: false,
+        }
+    }
+
+    /// Relations of one name can be told apart by their schemas.
+    fn clashes_with(&self, other: &ScopeTable) -> bool {
+        self.name == other.name
+            && self.schema.as_ref().zip(other.schema.as_ref()).is_none_or(|(a, b)| a == b)
+    }
 }
 
 impl Scope {
@@ -52,7 +113,8 @@ impl Scope {
     }
 
     pub fn extend(&mut self, other: Scope) -> Result<()> {
-        if let Some(twice) = other.tables.iter().find(|table| self.table(&table.name).is_some()) {
+        let clashes = |new: &&ScopeTable| self.tables.iter().any(|old| old.clashes_with(new));
+        if let Some(twice) = other.tables.iter().find(clashes) {
             bail!(DUPLICATE_ALIAS, "table name \"{}\" specified more than once", twice.name);
         }
         self.tables.extend(other.tables);
@@ -60,9 +122,28 @@ impl Scope {
         Ok(())
     }
 
-    pub fn table(&self, name: &str) -> Option<&ScopeTable> {
-        self.tables.iter().find(|table| table.name == name)
+    fn table(&self, schema: Option<&str>, name: &str) -> Result<Option<&ScopeTable>> {
+        let mut found = self.tables.iter().filter(|table| {
+            table.name == name && (schema.is_none() || table.schema.as_deref() == schema)
+        });
+        match (found.next(), found.next()) {
+            (_, Some(_)) => bail!(AMBIGUOUS_ALIAS, "table reference \"{name}\" is ambiguous"),
+            (first, None) => Ok(first),
+        }
     }
+
+    fn column(&self, name: &str) -> Result<Option<ScopeColumn>> {
+        let hidden = self.tables.iter().flat_map(|table| &table.hidden);
+        only_named(self.columns.iter().chain(hidden), name)
+    }
+}
+
+fn only_named<'a>(
+    columns: impl Iterator<Item = &'a ScopeColumn>,
+    name: &str,
+) -> Result<Option<ScopeColumn>> {
+    let named: Vec<_> = columns.filter(|column| *column.name == *name).cloned().collect();
+    Ok(find_column(&named, name)?.and(named.into_iter().next()))
 }
 
 pub fn find_column(columns: &[ScopeColumn], name: &str) -> Result<Option<usize>> {
@@ -86,8 +167,12 @@ impl Binder<'_> {
             scope,
             first_column,
             clause,
+            plain_clause: None,
             aggregates: Vec::new(),
-            expansion: None,
+            groupings: Vec::new(),
+            named_windows: Vec::new(),
+            windows: Vec::new(),
+            expansions: Vec::new(),
         });
         let bound = bind(self);
         let level = self.levels.pop().expect("pushed above");
@@ -114,31 +199,73 @@ impl Binder<'_> {
         bound
     }
 
+    /// Binds something that may have aggregates, but neither window functions nor sets.
+    pub(super) fn without_windows<T>(
+        &mut self,
+        clause: &'static str,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let outer = self.level().plain_clause.replace(clause);
+        let bound = bind(self);
+        self.level().plain_clause = outer;
+        bound
+    }
+
+    /// Places a column among the levels. An aggregate of an enclosing query is newer than its level.
+    pub(super) fn origin(&self, id: ColumnId) -> ColumnId {
+        self.origins.get(&id).copied().unwrap_or(id)
+    }
+
+    /// Whether the column belongs to a query around the one whose first column is `first`.
+    pub(super) fn is_outer(&self, id: ColumnId, first: ColumnId) -> bool {
+        self.origin(id) < first
+    }
+
     pub(super) fn level(&mut self) -> &mut Level {
         self.levels.last_mut().expect("expressions are bound in a level")
     }
 
-    pub(super) fn scope_table(&self, name: &str) -> Result<&ScopeTable> {
-        let found = self.levels.iter().rev().find_map(|level| level.scope.table(name));
-        found.ok_or_else(|| {
-            error!(UNDEFINED_TABLE, "missing FROM-clause entry for table \"{name}\"")
+    fn find_table(&self, schema: Option<&str>, name: &str) -> Result<Option<&ScopeTable>> {
+        let mut found = self.levels.iter().rev().map(|level| level.scope.table(schema, name));
+        found.find_map(Result::transpose).transpose()
+    }
+
+    pub(super) fn scope_table(&self, name: &Name) -> Result<&ScopeTable> {
+        self.find_table(name.schema.as_deref(), &name.name)?.ok_or_else(|| {
+            error!(UNDEFINED_TABLE, "missing FROM-clause entry for table \"{}\"", name.name)
         })
     }
 
-    pub(super) fn scope_column(&self, table: Option<&str>, name: &str) -> Result<&ScopeColumn> {
-        if let Some(table) = table {
-            let columns = &self.scope_table(table)?.columns;
-            let found = find_column(columns, name)?.map(|i| &columns[i]);
-            return found.ok_or_else(|| no_column(name, &format!("{table}.{name}")));
-        }
-        for level in self.levels.iter().rev() {
-            if let Some(i) = find_column(&level.scope.columns, name)? {
-                return Ok(&level.scope.columns[i]);
+    /// `table.*`.
+    pub(super) fn table_columns(&mut self, table: &Name) -> Result<Vec<ScopeColumn>> {
+        let columns = self.scope_table(table)?.columns.clone();
+        Ok(self.use_columns(&columns))
+    }
+
+    /// Every column that a statement picks from a scope passes through here.
+    pub(super) fn use_columns(&mut self, columns: &[ScopeColumn]) -> Vec<ScopeColumn> {
+        columns.to_vec()
+    }
+
+    /// A name that no column has may be that of a table, and then stands for its whole row.
+    pub(super) fn scope_column(&mut self, table: Option<&Name>, name: &str) -> Result<ScopeColumn> {
+        let found = match table {
+            Some(table) => {
+                let ScopeTable { columns, hidden, .. } = self.scope_table(table)?;
+                only_named(columns.iter().chain(hidden), name)?
             }
-        }
-        match self.scope_table(name) {
-            Ok(_) => Err(Error::unsupported("a whole row as a value")),
-            Err(_) => Err(no_column(name, &format!("\"{name}\""))),
+            None => {
+                let mut found = self.levels.iter().rev().map(|level| level.scope.column(name));
+                found.find_map(Result::transpose).transpose()?
+            }
+        };
+        match (found, table) {
+            (Some(column), _) => Ok(self.use_columns(&[column]).remove(0)),
+            (None, Some(table)) => Err(no_column(name, &format!("{}.{name}", table.name))),
+            (None, None) => match self.find_table(None, name)?.cloned() {
+                Some(table) => Ok(ScopeColumn::new(name, self.whole_row(&table))),
+                None => Err(no_column(name, &format!("\"{name}\""))),
+            },
         }
     }
 }

@@ -1,17 +1,19 @@
-//! One SELECT: its list, grouping, DISTINCT, ORDER BY and locking.
+//! One SELECT: its list, DISTINCT and ORDER BY, and the order in which its clauses apply.
 
-use deadpan_kv::{LockMode, Wait};
-use deadpan_syntax::ast::{self, Literal, LockWait, SelectItem};
+use deadpan_syntax::ast::{self, SelectItem};
 use deadpan_types::{Error, Result, Type, Typmod, bail, key::SortOrder};
 
 use super::{
-    Binder, BoundQuery, column_type,
-    scope::{Level, Scope, ScopeColumn, find_column},
+    Binder, BoundQuery,
+    expand::expanded,
+    group::GroupBy,
+    naming::{column_name, output_reference},
+    scope::{Level, Scope, ScopeColumn},
     sort_order,
 };
 use crate::{
     expr::{ColumnId, Expr},
-    logical::{Field, Query, Rel, TableRef},
+    logical::{Field, Query, Rel},
 };
 
 /// PostgreSQL's limit, and under the wire protocol's.
@@ -23,7 +25,7 @@ struct Clauses {
     /// The select list, then the other expressions that are sorted on.
     items: Vec<ScopeColumn>,
     visible: usize,
-    group_by: Vec<Expr>,
+    group_by: GroupBy,
     having: Option<Expr>,
     /// Positions in `items`.
     order: Vec<(usize, SortOrder)>,
@@ -53,7 +55,7 @@ impl Binder<'_> {
     ) -> Result<BoundQuery> {
         let (clauses, level) =
             self.in_level(scope, first, None, |binder| binder.clauses(select, query, hints))?;
-        self.stack(from, clauses, level, select.distinct, query.locking.as_ref())
+        self.stack(from, clauses, level, select, &query.locking)
     }
 
     fn clauses(
@@ -64,10 +66,14 @@ impl Binder<'_> {
     ) -> Result<Clauses> {
         let plain = !select.distinct && select.distinct_on.is_empty();
         let plain = plain && select.group_by.is_empty() && query.order_by.is_empty();
-        let mut items = self.select_list(&select.items, hints, plain && query.locking.is_none())?;
+        self.name_windows(&select.windows)?;
+        let mut items =
+            self.select_list(&select.items, hints, plain && query.locking.is_empty())?;
         let visible = items.len();
         let filter = self.filter(select.filter.as_ref())?;
-        let having = select.having.as_ref().map(|having| self.condition(having, "HAVING"));
+        let having = select.having.as_ref().map(|having| {
+            self.without_windows("HAVING", |binder| binder.condition(having, "HAVING"))
+        });
         let having = having.transpose()?;
         let mut order: Vec<(usize, SortOrder)> = Vec::new();
         for (key, direction) in &query.order_by {
@@ -98,8 +104,7 @@ impl Binder<'_> {
                 "SELECT DISTINCT ON expressions must match initial ORDER BY expressions"
             );
         }
-        let group_by = select.group_by.iter().map(|key| self.group_key(key, &items[..visible]));
-        let group_by = group_by.collect::<Result<_>>()?;
+        let group_by = self.group_by(select, &items[..visible])?;
         Ok(Clauses {
             filter,
             items,
@@ -121,13 +126,17 @@ impl Binder<'_> {
         let mut columns = Vec::new();
         for item in items {
             match item {
-                SelectItem::All(Some(table)) => {
-                    columns.extend_from_slice(&self.scope_table(table)?.columns);
-                }
+                SelectItem::All(Some(table)) => columns.extend(self.table_columns(table)?),
                 SelectItem::All(None) if self.level().scope.tables.is_empty() => {
                     bail!(SYNTAX_ERROR, "SELECT * with no tables specified is not valid");
                 }
-                SelectItem::All(None) => columns.extend_from_slice(&self.level().scope.columns),
+                SelectItem::All(None) => {
+                    let all = self.level().scope.columns.clone();
+                    columns.extend(self.use_columns(&all));
+                }
+                SelectItem::Expr(all @ ast::Expr::AllFields(_), _) => {
+                    columns.extend(self.starred(all)?.into_iter().flatten());
+                }
                 SelectItem::Expr(value, alias) => {
                     let mut expr = self.expr(value)?;
                     expr = match hints.get(columns.len()) {
@@ -142,20 +151,18 @@ impl Binder<'_> {
                     columns.push(ScopeColumn { name, expr, typmod });
                 }
             }
-            if columns.len() > MAX_OUTPUT_COLUMNS {
-                bail!(
-                    TOO_MANY_COLUMNS,
-                    "target lists can have at most {MAX_OUTPUT_COLUMNS} entries"
-                );
-            }
+            check_width(columns.len())?;
         }
         Ok(columns)
     }
 
-    fn typmod(&self, expr: &ast::Expr) -> Result<Typmod> {
+    fn typmod(&mut self, expr: &ast::Expr) -> Result<Typmod> {
         Ok(match expr {
-            ast::Expr::Column { table, name } => self.scope_column(table.as_deref(), name)?.typmod,
-            ast::Expr::Cast(_, ty) => column_type(ty)?.typmod,
+            ast::Expr::Column { table, name, .. } => {
+                self.scope_column(table.as_ref(), name)?.typmod
+            }
+            ast::Expr::Cast(_, ty) => self.column_type(ty)?.typmod,
+            ast::Expr::Collate(value, _) => self.typmod(value)?,
             _ => Typmod::NONE,
         })
     }
@@ -176,30 +183,9 @@ impl Binder<'_> {
             bail!(TOO_MANY_COLUMNS, "too many {clause} expressions");
         }
         Ok(items.iter().position(|item| item.expr == expr).unwrap_or_else(|| {
-            items.push(ScopeColumn { name: "?column?".into(), expr, typmod: Typmod::NONE });
+            items.push(ScopeColumn::new("?column?", expr));
             items.len() - 1
         }))
-    }
-
-    fn group_key(&mut self, key: &ast::Expr, items: &[ScopeColumn]) -> Result<Expr> {
-        // Unlike in ORDER BY, an input column hides an output column of the same name.
-        let is_input = match key {
-            ast::Expr::Column { table: None, name } => {
-                find_column(&self.level().scope.columns, name)?.is_some()
-            }
-            _ => false,
-        };
-        if !is_input && let Some(position) = output_reference(key, items, "GROUP BY")? {
-            let (expr, level) = (&items[position].expr, self.level());
-            if !expr.reads_only(|id| level.aggregates.iter().all(|call| call.0 != id)) {
-                bail!(GROUPING_ERROR, "aggregate functions are not allowed in GROUP BY");
-            }
-            if !expr.reads_only(|id| level.expansion.as_ref().is_none_or(|e| e.column != id)) {
-                return Err(Error::unsupported("a set-returning function in GROUP BY"));
-            }
-            return Ok(expr.clone());
-        }
-        self.in_clause("GROUP BY", |binder| binder.expr(key)).and_then(|key| self.typed(key))
     }
 
     fn stack(
@@ -207,22 +193,29 @@ impl Binder<'_> {
         from: Rel,
         mut clauses: Clauses,
         mut level: Level,
-        distinct: bool,
-        locking: Option<&ast::Locking>,
+        select: &ast::Select,
+        locking: &[ast::Locking],
     ) -> Result<BoundQuery> {
-        let mut rel = from.filter(std::mem::take(&mut clauses.filter));
+        let (mut rel, distinct) = (from.filter(clauses.filter), select.distinct);
         let grouped = !level.aggregates.is_empty()
-            || !clauses.group_by.is_empty()
+            || !level.groupings.is_empty()
+            || !select.group_by.is_empty()
             || clauses.having.is_some();
-        if locking.is_some() && (grouped || distinct || clauses.distinct_on > 0) {
-            return Err(Error::unsupported("FOR UPDATE or FOR SHARE with grouping or DISTINCT"));
+        let combines_rows =
+            grouped || distinct || clauses.distinct_on > 0 || !level.windows.is_empty();
+        if !locking.is_empty() && (combines_rows || !level.expansions.is_empty()) {
+            return Err(Error::unsupported(
+                "FOR UPDATE or FOR SHARE with grouping, DISTINCT, a window or a set-returning function",
+            ));
         }
         if grouped {
-            rel = self.group(rel, &mut clauses, &mut level)?;
+            let later =
+                clauses.items.iter_mut().map(|item| &mut item.expr).chain(&mut clauses.having);
+            rel = self.group(rel, clauses.group_by, later, &mut level)?;
+            rel = rel.filter(clauses.having.map(Expr::conjuncts).unwrap_or_default());
         }
-        if let Some(expansion) = level.expansion.take() {
-            rel = expansion.over(rel);
-        }
+        rel = self.stack_windows(rel, level.windows, level.first_column);
+        rel = expanded(rel, level.expansions);
         let fields = clauses.items[..clauses.visible].iter().map(ScopeColumn::field).collect();
         let mut computed = Vec::new();
         let column = |item: ScopeColumn| {
@@ -238,91 +231,8 @@ impl Binder<'_> {
         let keys = clauses.order.iter().map(|&(item, order)| (output[item], order));
         rel = rel.sort(keys.collect(), clauses.distinct_on);
         output.truncate(clauses.visible);
-        if let Some(locking) = locking {
-            rel = self.lock(rel, locking, &level.scope)?;
-        }
+        let rel = self.lock(rel, locking, &level.scope)?;
         Ok(BoundQuery { query: Query { rel, output }, fields })
-    }
-
-    /// Adds the aggregation, and rewrites what comes after it to read its keys.
-    fn group(&mut self, input: Rel, clauses: &mut Clauses, level: &mut Level) -> Result<Rel> {
-        let (first, calls) = (level.first_column, std::mem::take(&mut level.aggregates));
-        let mut keys: Vec<(ColumnId, Expr)> = Vec::new();
-        for key in std::mem::take(&mut clauses.group_by) {
-            if keys.iter().all(|(_, known)| *known != key) {
-                let id = key.as_column().filter(|&id| id >= first);
-                keys.push((id.unwrap_or_else(|| self.new_column("?column?", key.ty)), key));
-            }
-        }
-        self.require_order(keys.iter().map(|key| key.0))?;
-        // Grouping by a table's primary key fixes all of its columns.
-        let is_grouped = |table: &&TableRef| {
-            let is_key = |&(at, _): &(usize, _)| keys.iter().any(|key| key.0 == table.column(at));
-            table.table.primary().is_some_and(|primary| primary.columns.iter().all(is_key))
-        };
-        let stored = level.scope.tables.iter().filter_map(|table| table.stored.as_ref());
-        let fixed: Vec<_> = stored.filter(is_grouped).collect();
-        let expanded = level.expansion.as_ref().map(|expansion| expansion.column);
-        let mut ungrouped = None;
-        let mut use_keys = |part: &Expr| {
-            if let Some((id, _)) = keys.iter().find(|(_, key)| key == part) {
-                return Some(Expr::column(*id, part.ty));
-            }
-            let id = part.as_column().filter(|&id| id >= first && Some(id) != expanded)?;
-            if fixed.iter().any(|table| table.position(id).is_some()) {
-                keys.push((id, part.clone()));
-            } else if calls.iter().all(|call| call.0 != id) {
-                ungrouped.get_or_insert(id);
-            }
-            None
-        };
-        let items = clauses.items.iter_mut().map(|item| &mut item.expr);
-        let args = level.expansion.iter_mut().flat_map(|expansion| &mut expansion.args);
-        items.chain(args).chain(&mut clauses.having).for_each(|expr| expr.replace(&mut use_keys));
-        if let Some(id) = ungrouped {
-            let named = level.scope.tables.iter().find_map(|table| {
-                let column = table.columns.iter().find(|c| c.expr.as_column() == Some(id))?;
-                Some(format!("{}.{}", table.name, column.name))
-            });
-            bail!(
-                GROUPING_ERROR,
-                "column \"{}\" must appear in the GROUP BY clause or be used in an aggregate function",
-                named.unwrap_or_default()
-            );
-        }
-        let having = clauses.having.take().map(Expr::conjuncts).unwrap_or_default();
-        if having.iter().any(|term| !term.reads_only(|id| Some(id) != expanded)) {
-            bail!(FEATURE_NOT_SUPPORTED, "set-returning functions are not allowed in HAVING");
-        }
-        Ok(Rel::Aggregate { input: Box::new(input), keys, calls }.filter(having))
-    }
-
-    fn lock(&mut self, input: Rel, locking: &ast::Locking, scope: &Scope) -> Result<Rel> {
-        if let Some(name) = locking.tables.iter().find(|name| scope.table(name).is_none()) {
-            bail!(
-                UNDEFINED_TABLE,
-                "relation \"{name}\" in locking clause not found in FROM clause"
-            );
-        }
-        let mut tables = Vec::new();
-        for table in &scope.tables {
-            if locking.tables.is_empty() || locking.tables.contains(&table.name) {
-                let Some(stored) = table.stored.clone().filter(|_| !table.nullable) else {
-                    return Err(Error::unsupported(
-                        "locking a subquery, a function or the nullable side of an outer join",
-                    ));
-                };
-                tables.push(stored);
-            }
-        }
-        self.found.locks_rows = true;
-        let mode = if locking.exclusive { LockMode::Exclusive } else { LockMode::Shared };
-        let wait = match locking.wait {
-            LockWait::Block => Wait::Block,
-            LockWait::NoWait => Wait::Fail,
-            LockWait::SkipLocked => Wait::Skip,
-        };
-        Ok(Rel::Lock { input: Box::new(input), tables, mode, wait })
     }
 }
 
@@ -332,62 +242,9 @@ impl ScopeColumn {
     }
 }
 
-/// The output column that a key names by its number or its name, if it does.
-fn output_reference(key: &ast::Expr, items: &[ScopeColumn], clause: &str) -> Result<Option<usize>> {
-    match key {
-        ast::Expr::Literal(Literal::Integer(n)) if (1..=items.len() as i32).contains(n) => {
-            Ok(Some(*n as usize - 1))
-        }
-        ast::Expr::Literal(Literal::Integer(n)) => {
-            bail!(INVALID_COLUMN_REFERENCE, "{clause} position {n} is not in select list")
-        }
-        ast::Expr::Literal(_) => bail!(SYNTAX_ERROR, "non-integer constant in {clause}"),
-        ast::Expr::Column { table: None, name } => {
-            let mut named = (0..items.len()).filter(|&i| *items[i].name == **name);
-            let first = named.next();
-            if first.is_some_and(|first| named.any(|i| items[i].expr != items[first].expr)) {
-                bail!(AMBIGUOUS_COLUMN, "{clause} \"{name}\" is ambiguous");
-            }
-            Ok(first)
-        }
-        _ => Ok(None),
+pub fn check_width(columns: usize) -> Result<()> {
+    if columns > MAX_OUTPUT_COLUMNS {
+        bail!(TOO_MANY_COLUMNS, "target lists can have at most {MAX_OUTPUT_COLUMNS} entries");
     }
-}
-
-/// The name that PostgreSQL gives an unlabelled column, and whether it survives a cast.
-fn column_name(expr: &ast::Expr) -> Option<(&str, bool)> {
-    use ast::Expr as E;
-    let strong = |expr| column_name(expr).filter(|&(_, strong)| strong);
-    let name = match expr {
-        E::Cast(value, ty) => return strong(value).or(Some((&ty.name, false))),
-        E::Case { otherwise, .. } => {
-            return otherwise.as_deref().and_then(strong).or(Some(("case", false)));
-        }
-        E::Column { name, .. } => name,
-        E::Call(call) => &call.name,
-        E::Keyword { name, .. } => *name,
-        E::Subscript { array, .. } => return column_name(array),
-        E::Array(_) => "array",
-        E::Coalesce(_) => "coalesce",
-        E::NullIf(..) => "nullif",
-        E::Extreme { greatest: true, .. } => "greatest",
-        E::Extreme { greatest: false, .. } => "least",
-        E::Exists(_) => "exists",
-        E::Subquery(query) => first_column_name(query).unwrap_or("?column?"),
-        _ => return None,
-    };
-    Some((name, true))
-}
-
-fn first_column_name(query: &ast::Query) -> Option<&str> {
-    match &query.body {
-        ast::Body::Values(_) => Some("column1"),
-        ast::Body::SetOperation { left, .. } => first_column_name(left),
-        ast::Body::Select(select) => match select.items.first()? {
-            SelectItem::Expr(expr, alias) => {
-                alias.as_deref().or_else(|| Some(column_name(expr)?.0))
-            }
-            SelectItem::All(_) => None,
-        },
-    }
+    Ok(())
 }

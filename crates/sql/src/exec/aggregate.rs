@@ -1,7 +1,7 @@
 //! Hash aggregation. Once memory is full, the rows of further groups are sorted, and aggregated
 //! a few groups at a time.
 
-use deadpan_types::{Accumulator, Batch, Column, ColumnBuilder, Result};
+use deadpan_types::{Accumulator, Batch, Column, ColumnBuilder, Result, Type, key::SortOrder};
 use futures_lite::StreamExt;
 
 use super::{
@@ -63,47 +63,82 @@ struct Groups<'a, 'r> {
     calls: &'a [AggregateCall],
     numbers: KeyTable,
     key_values: Vec<ColumnBuilder>,
-    /// For each call: its states, and for DISTINCT the groups and arguments that it has seen.
-    states: Vec<(Box<dyn Accumulator>, Option<Sightings<'a, 'r>>)>,
+    states: Vec<CallState<'a, 'r>>,
+}
+
+/// One call's states, for all groups.
+struct CallState<'a, 'r> {
+    accumulator: Box<dyn Accumulator>,
+    /// For DISTINCT, the groups and arguments that it has seen.
+    seen: Option<Sightings<'a, 'r>>,
+    /// For ORDER BY, the rows that wait for the end: their arguments, sort keys and group.
+    waiting: Option<RowSorter<'a, 'r>>,
+    waiting_bytes: usize,
+}
+
+impl<'a, 'r> CallState<'a, 'r> {
+    fn new(env: Env<'a, 'r>, call: &AggregateCall) -> Self {
+        let types: Vec<_> = call.values().map(|value| value.ty).collect();
+        let waiting = (!call.order.is_empty()).then(|| {
+            let order: Vec<(usize, SortOrder)> =
+                (call.args.len()..).zip(call.order.iter().map(|key| key.1)).collect();
+            RowSorter::new(env, &[&types[..], &[Type::Int8]].concat(), order, None)
+        });
+        CallState {
+            accumulator: call.function.accumulator(&env.context),
+            seen: call.distinct.then(|| Sightings::new(&types)),
+            waiting,
+            waiting_bytes: 0,
+        }
+    }
+
+    /// `values` are the arguments, then the sort keys.
+    async fn update(
+        &mut self,
+        mut values: Batch,
+        groups: &[u32],
+        group_count: usize,
+    ) -> Result<()> {
+        let Some(waiting) = &mut self.waiting else {
+            return self.accumulator.update(values.columns(), groups, group_count);
+        };
+        self.waiting_bytes += values.byte_size();
+        values
+            .push_column(Column::from_ints(Type::Int8, groups.iter().map(|&g| g.into()).collect()));
+        Box::pin(waiting.push(&values)).await
+    }
 }
 
 impl<'a, 'r> Groups<'a, 'r> {
-    fn new(env: Env, input: &Plan, keys: &'a [usize], calls: &'a [AggregateCall]) -> Self {
+    fn new(env: Env<'a, 'r>, input: &Plan, keys: &'a [usize], calls: &'a [AggregateCall]) -> Self {
         let mut numbers = KeyTable::default();
         if keys.is_empty() {
             numbers.insert(&[]);
         }
         let key_values = keys.iter().map(|&at| ColumnBuilder::new(input.types[at], 0)).collect();
-        let state = |call: &AggregateCall| {
-            (
-                call.function.accumulator(&env.context),
-                call.distinct.then(|| Sightings::new(&call.args)),
-            )
-        };
-        let states = calls.iter().map(state).collect();
+        let states = calls.iter().map(|call| CallState::new(env, call)).collect();
         Groups { keys, calls, numbers, key_values, states }
     }
 
     fn byte_size(&self) -> usize {
-        let states = self
-            .states
-            .iter()
-            .map(|(state, seen)| state.byte_size() + seen.as_ref().map_or(0, Sightings::byte_size));
+        let states = self.states.iter().map(|state| {
+            state.accumulator.byte_size() + state.seen.as_ref().map_or(0, Sightings::byte_size)
+        });
         let keys = self.key_values.iter().map(ColumnBuilder::byte_size);
         self.numbers.byte_size() + states.chain(keys).sum::<usize>()
     }
 
     /// Whether the groups fit, once the arguments of DISTINCT calls have spilled if need be.
     async fn fit(&mut self, env: Env<'a, 'r>, memory: &mut Reservation<'_>) -> Result<bool> {
-        if memory.fits(self.byte_size()) {
+        // Rows that wait will be in the states in the end.
+        let waiting: usize = self.states.iter().map(|state| state.waiting_bytes).sum();
+        if memory.fits(self.byte_size() + waiting) {
             return Ok(true);
         }
-        for (_, seen) in &mut self.states {
-            if let Some(seen) = seen {
-                seen.spill(env).await?;
-            }
+        for seen in self.states.iter_mut().filter_map(|state| state.seen.as_mut()) {
+            seen.spill(env).await?;
         }
-        Ok(memory.fits(self.byte_size()))
+        Ok(memory.fits(self.byte_size() + waiting))
     }
 
     /// Returns the rows that have no group, when it may not make new ones.
@@ -116,7 +151,7 @@ impl<'a, 'r> Groups<'a, 'r> {
         let (groups, placed, unplaced) = self.place(&batch, may_grow);
         let rest = (!unplaced.is_empty()).then(|| batch.take(&unplaced));
         let batch = if rest.is_some() { batch.take(&placed) } else { batch };
-        for (call, (state, seen)) in self.calls.iter().zip(&mut self.states) {
+        for (call, state) in self.calls.iter().zip(&mut self.states) {
             let (mut rows, mut groups) = (batch.clone(), std::borrow::Cow::from(&groups));
             if let Some(filter) = &call.filter {
                 let kept = env.passing(std::slice::from_ref(filter), &rows).await?;
@@ -126,11 +161,14 @@ impl<'a, 'r> Groups<'a, 'r> {
                 continue;
             }
             let mut args = env.evaluate_all(&call.args, &rows).await?;
-            if let Some(seen) = seen {
+            for (key, _) in &call.order {
+                args.push_column(env.evaluate(key, &rows).await?);
+            }
+            if let Some(seen) = &mut state.seen {
                 let kept = seen.add(&args, &groups).await?;
                 (args, groups) = (subset(args, &kept), pick(&groups, &kept).into());
             }
-            state.update(args.columns(), &groups, self.numbers.len())?;
+            state.update(args, &groups, self.numbers.len()).await?;
         }
         Ok(rest)
     }
@@ -160,14 +198,34 @@ impl<'a, 'r> Groups<'a, 'r> {
         (groups, placed, unplaced)
     }
 
-    async fn emit(mut self, memory: &mut Reservation<'_>, out: &Output) -> Result<()> {
-        for call in 0..self.states.len() {
-            let Some(seen) = self.states[call].1.take() else { continue };
-            memory.fits(self.byte_size());
-            let Some(mut put_off) = seen.finish().await? else { continue };
-            while let Some((args, groups)) = put_off.next().await? {
-                self.states[call].0.update(args.columns(), &groups, self.numbers.len())?;
+    /// Aggregates the rows of a call that had to wait.
+    async fn catch_up(&mut self, call: usize, memory: &mut Reservation<'_>) -> Result<()> {
+        let (seen, count) = (self.states[call].seen.take(), self.numbers.len());
+        memory.fits(self.byte_size());
+        if let Some(seen) = seen
+            && let Some(mut put_off) = seen.finish().await?
+        {
+            while let Some((values, groups)) = put_off.next().await? {
+                self.states[call].update(values, &groups, count).await?;
                 memory.require(self.byte_size())?;
+            }
+        }
+        let Some(waiting) = self.states[call].waiting.take() else { return Ok(()) };
+        let mut sorted = waiting.finish();
+        while let Some(batch) = sorted.try_next().await? {
+            let groups = batch.column(batch.columns().len() - 1).iter();
+            let groups: Vec<_> = groups.filter_map(|group| Some(group.as_int()? as u32)).collect();
+            let args = &batch.columns()[..self.calls[call].args.len()];
+            self.states[call].accumulator.update(args, &groups, count)?;
+            memory.require(self.byte_size())?;
+        }
+        Ok(())
+    }
+
+    async fn emit(mut self, memory: &mut Reservation<'_>, out: &Output) -> Result<()> {
+        for (at, call) in self.calls.iter().enumerate() {
+            if call.distinct || !call.order.is_empty() {
+                Box::pin(self.catch_up(at, memory)).await?;
             }
         }
         let (count, size) =
@@ -177,7 +235,7 @@ impl<'a, 'r> Groups<'a, 'r> {
         for start in (0..count).step_by(size) {
             let groups = start..count.min(start + size);
             let keys = keys.iter().map(|column| Ok(column.slice(groups.clone())));
-            let results = states.iter().map(|(state, _)| state.finish(groups.clone()));
+            let results = states.iter().map(|state| state.accumulator.finish(groups.clone()));
             let columns = keys.chain(results).collect::<Result<_>>()?;
             out.emit(Batch::new(columns, groups.len())).await;
         }

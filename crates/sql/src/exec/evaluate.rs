@@ -2,10 +2,10 @@
 
 use std::pin::Pin;
 
-use deadpan_types::{Batch, Column, Function, Result, Type, Value, ValueRef, array};
+use deadpan_types::{Batch, Column, Function, Result, Type, Value, ValueRef, array, record};
 
 use super::{Env, subset};
-use crate::expr::{ArrayOp, Expr, Op};
+use crate::expr::{ArrayOp, Expr, Op, RecordOp};
 
 /// The rows of a batch that still lack a result, and the results so far.
 struct Undecided {
@@ -131,6 +131,11 @@ impl Env<'_, '_> {
             Op::Array(ArrayOp::Quantify { operator, all }) => {
                 array::quantify(operator, *all, args.column(0), args.column(1), &self.context)
             }
+            Op::Record(RecordOp::Construct(names)) => {
+                record::construct(names, args.columns(), args.len())
+            }
+            Op::Record(RecordOp::Field(index)) => record::field(args.column(0), *index, expr.ty),
+            Op::Record(RecordOp::AllNull(null)) => Ok(record::test_nulls(args.column(0), *null)),
             Op::Call(function) => function.call(args.columns(), args.len(), &self.context),
             Op::Cast(cast) => cast.apply(args.column(0), &self.context),
             Op::Not => Ok(args.column(0).not()),

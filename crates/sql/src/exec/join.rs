@@ -1,51 +1,86 @@
-//! Joins. Both methods find candidate pairs, and [`Matches`] does the rest.
+//! Joins that read their right side for each left row. All joins find candidate pairs, and leave
+//! the rest to [`Matches`].
 
-use deadpan_types::{Batch, Column, NULL_ROW, Result, Type};
-use futures_lite::{StreamExt, stream};
+use deadpan_types::{Batch, Column, Result, Type, Value};
+use futures_lite::StreamExt;
 
 use super::{
-    Demand, Env, Output, Rows, generate,
-    key_table::KeyTable,
-    rows_per_batch,
-    scan::Probe,
-    sort::{KeyedRows, ascending, keys_of, sort},
-    subset,
+    Demand, Env, Output, Rows, generate, scan::Probe, subset, tape::Gathered, waves::Waves,
 };
 use crate::{
     expr::Expr,
     logical::JoinKind,
-    plan::{HashJoin, LookupJoin},
+    plan::{LateralJoin, LookupJoin},
 };
 
 /// Skipping a shorter run of one row's matches costs more than reading it.
 const LONG_RUN: usize = 128;
 
-/// The joining of one batch of left rows.
-struct Matches<'j, 'r> {
-    env: Env<'j, 'r>,
-    kind: JoinKind,
-    conditions: &'j [Expr],
-    left: &'j Batch,
-    matched: Vec<bool>,
+/// One input's part in a join.
+#[derive(Clone, Copy)]
+pub struct Role {
+    pub kind: JoinKind,
+    pub is_left: bool,
 }
 
-impl<'j, 'r> Matches<'j, 'r> {
-    fn new(env: Env<'j, 'r>, kind: JoinKind, conditions: &'j [Expr], left: &'j Batch) -> Self {
-        Matches { env, kind, conditions, left, matched: vec![false; left.len()] }
+impl Role {
+    pub fn opposite(self) -> Role {
+        Role { is_left: !self.is_left, ..self }
     }
 
-    fn returns_pairs(&self) -> bool {
+    pub fn returns_pairs(self) -> bool {
         !matches!(self.kind, JoinKind::Semi | JoinKind::Anti)
     }
 
-    /// Tests each right row against its left row, and returns which passed.
-    async fn test(&mut self, left_rows: &[u32], right: Batch, out: &Output) -> Result<Vec<u32>> {
-        let mut pairs = self.left.take(left_rows);
-        right.into_columns().into_iter().for_each(|column| pairs.push_column(column));
+    /// Whether it is the rows with a match, or those without, that are returned on their own.
+    pub fn returns_alone(self) -> Option<bool> {
+        match (self.kind, self.is_left) {
+            (JoinKind::Semi, true) => Some(true),
+            (JoinKind::Anti | JoinKind::Left, true)
+            | (JoinKind::Right, false)
+            | (JoinKind::Full, _) => Some(false),
+            _ => None,
+        }
+    }
+
+    /// Puts this input's columns and the other's in the order of the result.
+    fn pair(self, own: Batch, other: Batch) -> Batch {
+        let (mut left, right) = if self.is_left { (own, other) } else { (other, own) };
+        right.into_columns().into_iter().for_each(|column| left.push_column(column));
+        left
+    }
+
+    pub fn alone(self, rows: Batch, other: &[Type]) -> Batch {
+        if !self.returns_pairs() {
+            return rows;
+        }
+        let nulls = other.iter().map(|&ty| Column::nulls(ty, rows.len()));
+        let nulls = Batch::new(nulls.collect(), rows.len());
+        self.pair(rows, nulls)
+    }
+}
+
+/// The joining of one batch of probing rows.
+pub struct Matches<'j, 'r> {
+    env: Env<'j, 'r>,
+    role: Role,
+    conditions: &'j [Expr],
+    rows: &'j Batch,
+    pub matched: Vec<bool>,
+}
+
+impl<'j, 'r> Matches<'j, 'r> {
+    pub fn new(env: Env<'j, 'r>, role: Role, conditions: &'j [Expr], rows: &'j Batch) -> Self {
+        Matches { env, role, conditions, rows, matched: vec![false; rows.len()] }
+    }
+
+    /// Tests each found row against its probing row, and returns which passed.
+    pub async fn test(&mut self, rows: &[u32], found: Batch, out: &Output) -> Result<Vec<u32>> {
+        let pairs = self.role.pair(self.rows.take(rows), found);
         let passed = self.env.passing(self.conditions, &pairs).await?;
-        passed.iter().for_each(|&pair| self.matched[left_rows[pair as usize] as usize] = true);
+        passed.iter().for_each(|&pair| self.matched[rows[pair as usize] as usize] = true);
         self.env.pause(pairs.len()).await;
-        if self.returns_pairs() {
+        if self.role.returns_pairs() {
             out.emit(subset(pairs, &passed)).await;
         }
         Ok(passed)
@@ -55,21 +90,15 @@ impl<'j, 'r> Matches<'j, 'r> {
     fn needlessly_probed(&self, left_rows: &[u32]) -> Option<u32> {
         let &last = left_rows.last()?;
         let is_long = left_rows[left_rows.len().saturating_sub(LONG_RUN)] == last;
-        (!self.returns_pairs() && is_long && self.matched[last as usize]).then_some(last)
+        (!self.role.returns_pairs() && is_long && self.matched[last as usize]).then_some(last)
     }
 
-    /// Emits what depends on whether a left row matched at all.
-    async fn finish(self, right_types: &[Type], out: &Output) {
-        let wanted = match self.kind {
-            JoinKind::Inner | JoinKind::Right => return,
-            kind => kind == JoinKind::Semi,
-        };
-        let mut rows =
-            self.left.filter(&self.matched.iter().map(|&m| m == wanted).collect::<Vec<_>>());
-        if self.returns_pairs() {
-            right_types.iter().for_each(|&ty| rows.push_column(Column::nulls(ty, rows.len())));
+    /// Emits what depends on whether a probing row matched at all.
+    pub async fn finish(self, found_types: &[Type], out: &Output) {
+        if let Some(wanted) = self.role.returns_alone() {
+            let kept: Vec<_> = self.matched.iter().map(|&matched| matched == wanted).collect();
+            out.emit(self.role.alone(self.rows.filter(&kept), found_types)).await;
         }
-        out.emit(rows).await;
     }
 }
 
@@ -81,9 +110,10 @@ pub fn lookup_join<'a>(
     demand: Demand,
 ) -> Rows<'a> {
     let mut input = env.open(&join.left, demand.at_least());
+    let role = Role { kind: join.kind, is_left: true };
     generate(move |out| async move {
         while let Some(left) = input.try_next().await? {
-            let mut matches = Matches::new(env, join.kind, &join.conditions, &left);
+            let mut matches = Matches::new(env, role, &join.conditions, &left);
             let mut probe = Probe::start(env, &join.access, &left, Demand::ALL).await?;
             let mut first_probed = 0;
             while let Some((right, mut left_rows)) = probe.next().await? {
@@ -105,146 +135,49 @@ pub fn lookup_join<'a>(
     })
 }
 
-/// If the right side outgrows memory, sorts both sides and joins one range of keys at a time.
-pub fn hash_join<'a>(env: Env<'a, '_>, join: &'a HashJoin) -> Rows<'a> {
+/// Runs the right side for each left row, in [`Waves`].
+pub fn lateral_join<'a>(env: Env<'a, '_>, join: &'a LateralJoin, demand: Demand) -> Rows<'a> {
+    /// Reads far enough to see the end of a short result.
+    async fn start(mut rows: Rows<'_>) -> Result<Rows<'_>> {
+        let mut first = Vec::from_iter(rows.try_next().await?);
+        first.extend(rows.try_next().await?);
+        Ok(Box::pin(futures_lite::stream::iter(first.into_iter().map(Ok)).chain(rows)))
+    }
+    let mut input = env.open(&join.left, demand.at_least());
+    let (role, types) = (Role { kind: join.kind, is_left: true }, &join.right.types);
     generate(move |out| async move {
-        let (mut memory, mut held) = (env.reservation(), Vec::new());
-        let mut right = env.open(&join.right, Demand::ALL);
-        let mut overflowed = false;
-        while !overflowed && let Some(batch) = right.try_next().await? {
-            overflowed = !memory.fits(memory.held() + table_size(&batch));
-            held.push(batch);
-        }
-        let left = env.open(&join.left, Demand::ALL);
-        if !overflowed {
-            drop(right);
-            let mut left = KeyedRows::new(left, &join.left_keys);
-            return Table::new(join, held).join(env, &mut left, None, &out).await;
-        }
-        memory.release();
-        let sorted =
-            |rows, types, keys| KeyedRows::new(sort(env, rows, types, ascending(keys), None), keys);
-        let right: Rows = Box::pin(stream::iter(held.into_iter().map(Ok)).chain(right));
-        let mut right = sorted(right, &join.right.types, &join.right_keys);
-        let mut left = sorted(left, &join.left.types, &join.left_keys);
-        while let Some(batch) = right.next(None).await? {
-            let last = right.last_key(&batch);
-            let can_match = !has_null(&batch, &join.right_keys, batch.len() - 1);
-            let mut held = vec![batch];
-            while can_match && let Some(batch) = right.next(Some(&last)).await? {
-                memory.require(memory.held() + table_size(&batch))?;
-                held.push(batch);
-            }
-            Table::new(join, held).join(env, &mut left, Some(&last), &out).await?;
-            memory.release();
-        }
-        Table::new(join, Vec::new()).join(env, &mut left, None, &out).await
-    })
-}
-
-/// Covers the rows, their copy while they are concatenated, and their hash table entries.
-fn table_size(batch: &Batch) -> usize {
-    2 * batch.byte_size() + 32 * batch.len()
-}
-
-fn has_null(batch: &Batch, keys: &[usize], row: usize) -> bool {
-    keys.iter().any(|&at| batch.column(at).is_null(row))
-}
-
-/// Right rows, chained by key.
-struct Table<'a> {
-    join: &'a HashJoin,
-    rows: Batch,
-    keys: KeyTable,
-    /// The first row with each key, and the next after each row; `NULL_ROW` ends a chain.
-    first: Vec<u32>,
-    next: Vec<u32>,
-    matched: Vec<bool>,
-}
-
-impl<'a> Table<'a> {
-    fn new(join: &'a HashJoin, batches: Vec<Batch>) -> Self {
-        let rows = Batch::concat(&join.right.types, &batches);
-        drop(batches);
-        let (mut keys, mut first, mut next) =
-            (KeyTable::default(), Vec::new(), vec![NULL_ROW; rows.len()]);
-        let encoded = keys_of(&rows, &join.right_keys);
-        for row in (0..rows.len()).rev().filter(|&row| !has_null(&rows, &join.right_keys, row)) {
-            let key = keys.insert(encoded.get(row)).0 as usize;
-            first.resize(keys.len(), NULL_ROW);
-            next[row] = std::mem::replace(&mut first[key], row as u32);
-        }
-        Table { join, matched: vec![false; rows.len()], rows, keys, first, next }
-    }
-
-    /// Joins the left rows with keys up to `last`.
-    async fn join(
-        mut self,
-        env: Env<'_, '_>,
-        left: &mut KeyedRows<'_>,
-        last: Option<&[u8]>,
-        out: &Output,
-    ) -> Result<()> {
-        let needs_matches =
-            matches!(self.join.kind, JoinKind::Inner | JoinKind::Semi | JoinKind::Right);
-        if needs_matches && self.rows.is_empty() {
-            return Ok(());
-        }
-        while let Some(batch) = left.next(last).await? {
-            self.probe(env, &batch, out).await?;
-        }
-        if matches!(self.join.kind, JoinKind::Right | JoinKind::Full) {
-            let unmatched: Vec<_> =
-                (0..self.rows.len() as u32).filter(|&row| !self.matched[row as usize]).collect();
-            for rows in unmatched.chunks(rows_per_batch(self.rows.byte_size(), self.rows.len())) {
-                let nulls = self.join.left.types.iter().map(|&ty| Column::nulls(ty, rows.len()));
-                let columns = nulls.chain(self.rows.take(rows).into_columns()).collect();
-                out.emit(Batch::new(columns, rows.len())).await;
-            }
-        }
-        Ok(())
-    }
-
-    async fn probe(&mut self, env: Env<'_, '_>, left: &Batch, out: &Output) -> Result<()> {
-        let join = self.join;
-        let mut matches = Matches::new(env, join.kind, &join.conditions, left);
-        let pair_size =
-            left.byte_size() / left.len() + self.rows.byte_size() / self.rows.len().max(1);
-        let (size, keys) = (rows_per_batch(pair_size, 1), keys_of(left, &join.left_keys));
-        let (mut left_rows, mut right_rows) = (Vec::new(), Vec::new());
-        for row in 0..left.len() {
-            let mut right =
-                self.keys.find(keys.get(row)).map_or(NULL_ROW, |key| self.first[key as usize]);
-            if !matches.returns_pairs() && join.conditions.is_empty() {
-                matches.matched[row] = right != NULL_ROW;
-                continue;
-            }
-            while right != NULL_ROW && (matches.returns_pairs() || !matches.matched[row]) {
-                left_rows.push(row as u32);
-                right_rows.push(right);
-                right = self.next[right as usize];
-                if left_rows.len() == size {
-                    self.flush(&mut matches, &mut left_rows, &mut right_rows, out).await?;
+        let mut waves = Waves::default();
+        while let Some(left) = input.try_next().await? {
+            let args = env.evaluate_all(&join.args, &left).await?;
+            let mut done = 0;
+            while done < left.len() {
+                let rows =
+                    done..left.len().min(done + if join.is_volatile { 1 } else { waves.size });
+                let values = |row| args.row(row).map(Value::from).collect();
+                let outers: Vec<Vec<Value>> = rows.clone().map(values).collect();
+                let mut runs = Vec::new();
+                for outer in &outers {
+                    runs.push(start(Env { outer, ..env }.open(&join.right, Demand::ALL)));
                 }
+                done = rows.end;
+                let left = left.slice(rows);
+                let mut matches = Matches::new(env, role, &join.conditions, &left);
+                let (mut found, mut origins) = (Gathered::default(), Vec::new());
+                for (row, mut right) in (0..).zip(waves.run(env, runs).await?) {
+                    while let Some(batch) = right.try_next().await? {
+                        if !found.has_room_for(&batch) {
+                            matches
+                                .test(&std::mem::take(&mut origins), found.take(types), &out)
+                                .await?;
+                        }
+                        origins.resize(origins.len() + batch.len(), row);
+                        found.push(batch);
+                    }
+                }
+                matches.test(&origins, found.take(types), &out).await?;
+                matches.finish(types, &out).await;
             }
         }
-        self.flush(&mut matches, &mut left_rows, &mut right_rows, out).await?;
-        matches.finish(&join.right.types, out).await;
         Ok(())
-    }
-
-    async fn flush(
-        &mut self,
-        matches: &mut Matches<'_, '_>,
-        left_rows: &mut Vec<u32>,
-        right_rows: &mut Vec<u32>,
-        out: &Output,
-    ) -> Result<()> {
-        for pair in matches.test(left_rows, self.rows.take(right_rows), out).await? {
-            self.matched[right_rows[pair as usize] as usize] = true;
-        }
-        left_rows.clear();
-        right_rows.clear();
-        Ok(())
-    }
+    })
 }

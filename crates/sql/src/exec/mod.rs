@@ -5,12 +5,16 @@
 
 mod aggregate;
 mod change;
+mod common;
 mod copy;
 mod define;
 mod evaluate;
+mod expand;
+mod hash_join;
 mod index_build;
 mod join;
 mod key_table;
+mod once;
 mod operators;
 mod scan;
 mod sightings;
@@ -19,7 +23,10 @@ mod sorter;
 mod spool;
 mod statement;
 mod subquery;
+mod tape;
 mod upsert;
+mod waves;
+mod window;
 mod write;
 
 use std::{
@@ -70,7 +77,19 @@ pub struct Run {
 struct State<'a> {
     run: &'a Run,
     subqueries: subquery::Answers<'a>,
+    /// The rows of WITH queries, by index.
+    common: once::Once<tape::Tape<'a>>,
+    /// By the address of their joins.
+    tables: once::Once<hash_join::KeptTable<'a>>,
+    /// Rows handled so far.
     work: AtomicUsize,
+}
+
+impl<'r> State<'r> {
+    fn new(run: &'r Run) -> Self {
+        let (subqueries, common, tables, work) = Default::default();
+        State { run, subqueries, common, tables, work }
+    }
 }
 
 /// What an operator or expression runs in.
@@ -79,6 +98,7 @@ struct Env<'a, 'r> {
     state: &'a State<'r>,
     /// In a subquery, the enclosing query's values.
     outer: &'a [Value],
+    work_table: Option<&'a common::WorkTable<'a, 'r>>,
 }
 
 impl Deref for Env<'_, '_> {
@@ -148,19 +168,27 @@ fn subset(batch: Batch, rows: &[u32]) -> Batch {
 }
 
 impl<'a, 'r> Env<'a, 'r> {
+    fn new(state: &'a State<'r>) -> Self {
+        Env { state, outer: &[], work_table: None }
+    }
+
     fn open(self, plan: &'a Plan, demand: Demand) -> Rows<'a> {
         match &plan.node {
             Node::Scan(access) => scan::scan(self, access, demand),
             Node::Values(rows) => operators::values(self, rows, &plan.types),
-            Node::Expand { input, function, args } => {
-                operators::expand(self, input, function, args)
-            }
+            Node::Computed { source, wanted } => operators::computed(self, &**source, wanted),
+            Node::Common(index) => common::common(self, *index),
+            Node::Recursive(recursion) => common::recursive(self, recursion),
+            Node::WorkTable(id) => common::work_table(self, *id),
+            Node::Expand { input, calls } => expand::expand(self, input, calls, &plan.types),
             Node::Filter { input, conditions } => {
                 operators::filter(self, input, conditions, demand)
             }
             Node::Project { input, exprs } => operators::project(self, input, exprs, demand),
             Node::LookupJoin(join) => join::lookup_join(self, join, &plan.types, demand),
-            Node::HashJoin(join) => join::hash_join(self, join),
+            Node::HashJoin(join) => hash_join::hash_join(self, join, demand),
+            Node::LateralJoin(join) => join::lateral_join(self, join, demand),
+            Node::Window(node) => window::window(self, node, &plan.types),
             Node::Aggregate { input, keys, calls } => {
                 aggregate::aggregate(self, input, keys, calls)
             }
@@ -169,7 +197,9 @@ impl<'a, 'r> Env<'a, 'r> {
                 sort::sort(self, self.open(input, Demand::ALL), &input.types, keys.clone(), limit)
             }
             Node::Unique { input, keys } => operators::unique(self, input, keys),
-            Node::Limit { input, limit, offset } => operators::limit(self, input, limit, offset),
+            Node::Limit { input, limit, offset, ties } => {
+                operators::limit(self, input, limit, offset, ties)
+            }
             Node::Union(inputs) => operators::union(self, inputs, demand),
             Node::Lock { input, tables, mode, wait } => {
                 operators::lock(self, input, tables, *mode, *wait, demand)
@@ -185,8 +215,8 @@ impl<'a, 'r> Env<'a, 'r> {
     /// Counts work done, in rows, and now and then lets other tasks and a cancel request in.
     async fn pause(self, rows: usize) {
         const ROWS_PER_TURN: usize = 8 * BATCH_ROWS;
-        if self.state.work.fetch_add(rows + 16, Relaxed) >= ROWS_PER_TURN {
-            self.state.work.store(0, Relaxed);
+        let work = rows + 16;
+        if self.state.work.fetch_add(work, Relaxed) % ROWS_PER_TURN + work >= ROWS_PER_TURN {
             yield_now().await;
         }
     }

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use deadpan_kv::{self as kv, Bytes, LockMode, Wait};
-use deadpan_types::{Batch, ColumnBuilder, Error, Result, SetFunction, SqlState, Type, bail};
+use deadpan_types::{Batch, ColumnBuilder, Error, Result, SqlState, Type, bail};
 use futures_lite::StreamExt;
 
 use super::{
-    BATCH_BYTES, BATCH_ROWS, Demand, Env, Rows, generate, rows_per_batch, sort::keys_of, subset,
-    unit, write::row_key,
+    BATCH_BYTES, BATCH_ROWS, Demand, Env, Rows, generate, sort::keys_of, subset, unit,
+    write::row_key,
 };
 use crate::{
     catalog::Table,
     error::IntoSql,
     expr::{Expr, Op},
+    logical::Source,
     plan::Plan,
 };
 
@@ -43,39 +44,14 @@ pub fn values<'a>(env: Env<'a, '_>, rows: &'a [Vec<Expr>], types: &'a [Type]) ->
     })
 }
 
-pub fn expand<'a>(
-    env: Env<'a, '_>,
-    input: &'a Plan,
-    function: &'a SetFunction,
-    args: &'a [Expr],
-) -> Rows<'a> {
-    let mut input = env.open(input, Demand::ALL);
+pub fn computed<'a>(env: Env<'a, '_>, source: &'a dyn Source, wanted: &'a [usize]) -> Rows<'a> {
     generate(move |out| async move {
-        while let Some(batch) = input.try_next().await? {
-            let args = env.evaluate_all(args, &batch).await?;
-            let size = rows_per_batch(batch.byte_size(), batch.len());
-            let (mut origins, mut results) = (Vec::new(), ColumnBuilder::new(function.result(), 0));
-            for row in 0..batch.len() {
-                let values: Vec<_> = args.columns().iter().map(|arg| arg.value(row)).collect();
-                let mut set = function.call(&values, &env.context)?;
-                loop {
-                    let more = set.next_column(size - origins.len())?;
-                    if let Some(more) = &more {
-                        results.append(more);
-                        origins.resize(results.len(), row as u32);
-                    }
-                    if origins.len() == size || (more.is_none() && row + 1 == batch.len()) {
-                        let mut expanded = batch.take(&std::mem::take(&mut origins));
-                        let empty = ColumnBuilder::new(function.result(), 0);
-                        expanded.push_column(std::mem::replace(&mut results, empty).finish());
-                        env.pause(expanded.len()).await;
-                        out.emit(expanded).await;
-                    }
-                    if more.is_none() {
-                        break;
-                    }
-                }
-            }
+        let all = source.rows(env.state.run).await?;
+        let rows = Batch::new(wanted.iter().map(|&at| all.column(at).clone()).collect(), all.len());
+        for start in (0..rows.len()).step_by(BATCH_ROWS) {
+            let batch = rows.slice(start..rows.len().min(start + BATCH_ROWS));
+            env.pause(batch.len()).await;
+            out.emit(batch).await;
         }
         Ok(())
     })
@@ -155,6 +131,7 @@ pub fn limit<'a>(
     input: &'a Plan,
     limit: &'a Option<Expr>,
     offset: &'a Option<Expr>,
+    ties: &'a [usize],
 ) -> Rows<'a> {
     async fn count(
         env: Env<'_, '_>,
@@ -172,15 +149,22 @@ pub fn limit<'a>(
                 .await?;
         let limit = count(env, limit, "LIMIT", SqlState::INVALID_ROW_COUNT_IN_LIMIT_CLAUSE).await?;
         let (mut skip, mut wanted) = (skip.unwrap_or(0), limit.unwrap_or(usize::MAX));
-        let demand = Demand { rows: wanted.saturating_add(skip), is_limit: limit.is_some() };
-        let mut input = env.open(input, demand);
-        while wanted > 0
+        let is_limit = limit.is_some() && ties.is_empty();
+        let mut input = env.open(input, Demand { rows: wanted.saturating_add(skip), is_limit });
+        let mut last_key: Option<Vec<u8>> = None;
+        while (wanted > 0 || last_key.is_some())
             && let Some(batch) = input.try_next().await?
         {
             let start = skip.min(batch.len());
-            let len = (batch.len() - start).min(wanted);
-            (skip, wanted) = (skip - start, wanted - len);
-            out.emit(if len == batch.len() { batch } else { batch.slice(start..start + len) })
+            let mut end = start + (batch.len() - start).min(wanted);
+            (skip, wanted) = (skip - start, wanted - (end - start));
+            if wanted == 0 && !ties.is_empty() {
+                let keys = keys_of(&batch, ties);
+                let last = last_key.take().unwrap_or_else(|| keys.get(end - 1).to_vec());
+                end += keys.iter().skip(end).take_while(|&key| key == last).count();
+                last_key = (end == batch.len()).then_some(last);
+            }
+            out.emit(if end - start == batch.len() { batch } else { batch.slice(start..end) })
                 .await;
         }
         Ok(())

@@ -3,7 +3,7 @@
 //! While they fit in memory, each is aggregated when first met. After a spill, new ones are put
 //! off and sorted, and memory only weeds out recent repeats.
 
-use deadpan_types::{Batch, Result, row::RowCodec};
+use deadpan_types::{Batch, Result, Type, row::RowCodec};
 
 use super::{
     Env,
@@ -11,7 +11,6 @@ use super::{
     sort::keys_of,
     sorter::{Sorted, Sorter},
 };
-use crate::expr::Expr;
 
 /// Starts the value of a sighting that is not yet aggregated. The others have no value.
 const PUT_OFF: u8 = 1;
@@ -25,9 +24,9 @@ pub struct Sightings<'a, 'r> {
 }
 
 impl<'a, 'r> Sightings<'a, 'r> {
-    pub fn new(args: &[Expr]) -> Self {
-        let codec = RowCodec::new(args.iter().map(|arg| arg.ty.into()));
-        let columns = (0..args.len()).collect();
+    pub fn new(types: &[Type]) -> Self {
+        let codec = RowCodec::new(types.iter().map(|&ty| ty.into()));
+        let columns = (0..types.len()).collect();
         Sightings { seen: KeyTable::default(), spilled: None, codec, columns }
     }
 

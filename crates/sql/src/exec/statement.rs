@@ -63,10 +63,10 @@ impl Run {
         let defines = matches!(self.compiled.action, Action::Define(_));
         let levels = if defines { MAX_DEPTH } else { self.compiled.levels };
         let events = try_fn_stream(|out| async move {
-            let state = State { run: &self, subqueries: Mutex::default(), work: 0.into() };
-            let env = Env { state: &state, outer: &[] };
+            let state = State::new(&self);
+            let env = Env::new(&state);
             match &self.compiled.action {
-                Action::Query(plan) if !self.compiled.locks_rows => {
+                Action::Query(plan) if !self.compiled.writes() => {
                     let count = emit_rows(env.open(plan, Demand::ALL), &out).await?;
                     out.emit(Event::Complete(count)).await;
                     Ok(())
@@ -132,14 +132,18 @@ async fn hold_result<'a>(
     action: &'a Action<Plan>,
     held: &mut Spool<'_, '_>,
 ) -> Result<u64> {
-    let (mut rows, mut count) = match action {
-        Action::Change(plan) => return change::change(env, plan, held).await,
-        Action::Query(plan) => (env.open(plan, Demand::ALL), 0),
+    let mut count = 0;
+    match action {
+        Action::Change(plan) => count = change::change(env, plan, held).await?,
+        Action::Query(plan) => {
+            let mut rows = env.open(plan, Demand::ALL);
+            while let Some(batch) = rows.try_next().await? {
+                count += batch.len() as u64;
+                held.push(batch).await?;
+            }
+        }
         _ => unreachable!("nothing else has a result"),
-    };
-    while let Some(batch) = rows.try_next().await? {
-        count += batch.len() as u64;
-        held.push(batch).await?;
     }
+    env.finish_common_changes().await?;
     Ok(count)
 }

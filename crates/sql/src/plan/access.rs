@@ -99,7 +99,7 @@ fn restriction<'a>(condition: &'a Expr, left: &[ColumnId]) -> Option<Restriction
 impl Planner {
     /// A filtered scan, and its cost.
     pub(super) fn scan(
-        &self,
+        &mut self,
         table: &TableRef,
         filters: Vec<Expr>,
         needed: &ColumnSet,
@@ -108,10 +108,8 @@ impl Planner {
         let path = self.best_path(table, &filters.iter().collect::<Vec<_>>(), &[], goal);
         let (access, columns, rest) = access(table, &path, filters, &[], needed);
         let ordered = path.direction.is_some();
-        (
-            Plan { ordered, ..self.node(Node::Scan(access), columns, path.rows) }.filter(rest),
-            path.cost,
-        )
+        let plan = Plan { ordered, ..self.node(Node::Scan(access), columns, path.rows) };
+        (self.filtered(plan, rest), path.cost)
     }
 
     pub(super) fn best_path(

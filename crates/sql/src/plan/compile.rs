@@ -7,14 +7,14 @@ use deadpan_syntax::ast::{CopySource, CopyTo, Definition, Statement};
 use deadpan_types::{Context, Error, Result, Type, Typmod};
 use hashbrown::HashMap;
 
-use super::{Plan, explain::explain, planner::Planner};
+use super::{Plan, common::Parts, explain::explain, planner::Planner};
 use crate::{
     bind::{Binder, CopyFrom, Found, result_format},
     catalog::Catalog,
     change::Change,
     copy::Format,
     error::IntoSql,
-    logical::{Field, Query},
+    logical::{CommonTable, Field, Query},
     stack,
 };
 
@@ -22,6 +22,8 @@ pub struct Compiled {
     pub action: Action<Plan>,
     /// `None` where a subquery became a join.
     pub subqueries: Vec<Option<Plan>>,
+    /// `None` where a WITH query is not read, or became part of another plan.
+    pub common: Vec<Option<CommonTable<Plan>>>,
     pub parameters: Vec<Type>,
     /// `None` if it returns no rows.
     pub fields: Option<Arc<[Field]>>,
@@ -82,12 +84,20 @@ impl Compiled {
     }
 
     pub fn writes(&self) -> bool {
+        self.locks_rows
+            || self.changes() > 0
+            || matches!(self.action, Action::CopyFrom(_) | Action::Define(_))
+    }
+
+    /// How many INSERTs, UPDATEs and DELETEs it has.
+    pub fn changes(&self) -> usize {
         let action = match &self.action {
             Action::CopyTo { source, .. } => source,
             action => action,
         };
-        self.locks_rows
-            || matches!(action, Action::Change(_) | Action::CopyFrom(_) | Action::Define(_))
+        let in_with =
+            self.common.iter().filter(|table| matches!(table, Some(CommonTable::Change(_))));
+        usize::from(matches!(action, Action::Change(_))) + in_with.count()
     }
 }
 
@@ -112,16 +122,30 @@ pub async fn compile(
     let (levels, locks_rows, fields) = (found.levels(), found.locks_rows, fields.map(Arc::from));
     Ok(stack::with_room(levels, || {
         let mut planner = Planner::new(found, sizes);
-        let action = action.map(|query| planner.query(query));
-        let (subqueries, catalog) = (planner.subqueries(), catalog.id);
-        let compiled =
-            Compiled { action, subqueries, parameters, fields, locks_rows, levels, catalog };
+        let action = action.map(|query| planner.root(query));
+        let (Parts { subqueries, common }, catalog) = (planner.parts(), catalog.id);
+        let compiled = Compiled {
+            action,
+            subqueries,
+            common,
+            parameters,
+            fields,
+            locks_rows,
+            levels,
+            catalog,
+        };
         if !explains {
             return compiled;
         }
         let field = Field { name: "QUERY PLAN".into(), ty: Type::Text, typmod: Typmod::NONE };
         let action = Action::Explained(explain(&compiled, planner.names(), context));
-        Compiled { action, fields: Some([field].into()), locks_rows: false, ..compiled }
+        Compiled {
+            action,
+            fields: Some([field].into()),
+            locks_rows: false,
+            common: Vec::new(),
+            ..compiled
+        }
     }))
 }
 

@@ -42,33 +42,37 @@ impl Planner {
         if subquery.is_volatile() {
             return None;
         }
-        let Query { rel, output } = self.subqueries[*index].clone()?;
+        if self.subqueries[*index].is_joined {
+            return None;
+        }
+        let Query { mut rel, output } = self.subqueries[*index].query.clone();
+        self.inline_common(&mut rel, true);
         let join = match test {
             SubqueryTest::Exists => {
                 let (rel, conditions) = lift_correlation(without_maps(rel), &subquery.args)?;
                 (kind, rel, conditions)
             }
             // NOT IN is not an anti join: a NULL on either side makes it unknown.
-            SubqueryTest::Any { operator, negated: false }
-                if kind == JoinKind::Semi && operator.comparison() == Some(Comparison::Eq) =>
+            SubqueryTest::Any { condition, width }
+                if kind == JoinKind::Semi && test.is_equality() =>
             {
-                let (value, outer) = subquery.args.split_last()?;
-                let column = Expr::column(output[0], self.ty(output[0]));
-                let equal =
-                    Expr::boolean(Op::Call(operator.clone()), vec![value.clone(), column.clone()]);
+                let (outer, values) = subquery.args.split_at(subquery.args.len() - width);
+                let columns: Vec<_> =
+                    output.iter().map(|&id| Expr::column(id, self.ty(id))).collect();
+                let (inputs, mut equal) = ([values, &columns].concat(), Expr::clone(condition));
+                equal.replace(&mut |part| Some(inputs[part.as_input()?].clone()));
                 if outer.is_empty() {
-                    let keys = vec![(output[0], column)];
-                    let distinct = Rel::Aggregate { input: Box::new(rel), keys, calls: Vec::new() };
-                    (JoinKind::Inner, distinct, vec![equal])
+                    let keys = output.into_iter().zip(columns).collect();
+                    (JoinKind::Inner, rel.aggregate(keys, Vec::new()), equal.conjuncts())
                 } else {
                     let (rel, mut conditions) = lift_correlation(rel, outer)?;
-                    conditions.push(equal);
+                    conditions.extend(equal.conjuncts());
                     (kind, rel, conditions)
                 }
             }
             _ => return None,
         };
-        self.subqueries[*index] = None;
+        self.subqueries[*index].is_joined = true;
         Some(join)
     }
 }
@@ -83,7 +87,7 @@ fn without_maps(rel: Rel) -> Rel {
 /// Splits off the conditions on outer values, if the topmost filter has them all and one of them
 /// is an equality.
 fn lift_correlation(rel: Rel, outer: &[Expr]) -> Option<(Rel, Vec<Expr>)> {
-    let is_correlated = |expr: &Expr| expr.any(&mut |part| matches!(part.op, Op::Outer(_)));
+    let is_correlated = Expr::is_correlated;
     let Rel::Filter { input, conditions } = rel else { return None };
     let (mut lifted, own): (Vec<_>, Vec<_>) = conditions.into_iter().partition(is_correlated);
     let mut rel = input.filter(own);

@@ -6,7 +6,9 @@ use deadpan_types::{Context, Value};
 use super::{Access, Action, Compiled, Node, Plan};
 use crate::{
     catalog::IndexKind,
+    change::Change,
     expr::{ArrayOp, ColumnId, Expr, Op, SubqueryTest},
+    logical::CommonTable,
 };
 
 const STORE_SEES: &str =
@@ -36,6 +38,14 @@ pub fn explain(compiled: &Compiled, names: Vec<&str>, context: &Context) -> Vec<
             printer.plan(plan, 1);
         }
     }
+    for (index, table) in compiled.common.iter().enumerate() {
+        if let Some(CommonTable::Query(plan) | CommonTable::Change(Change { source: plan, .. })) =
+            table
+        {
+            printer.line(0, format!("With {}", index + 1));
+            printer.plan(plan, 1);
+        }
+    }
     printer.line(0, STORE_SEES.into());
     printer.lines
 }
@@ -51,8 +61,17 @@ impl Printer<'_> {
             Node::Project { input, .. } => return self.plan(input, depth),
             Node::Scan(access) => (self.access(access, &[]), vec![]),
             Node::Values(rows) => (format!("Values: {} rows", rows.len()), vec![]),
-            Node::Expand { input, function, .. } => {
-                (format!("Expand: {}", function.name()), vec![input])
+            Node::Computed { source, .. } => (format!("Scan on {}", source.name()), vec![]),
+            Node::Common(index) => (format!("Scan on With {}", index + 1), vec![]),
+            Node::WorkTable(_) => ("Scan on the work table".into(), vec![]),
+            Node::Recursive(_) => ("Recursive Union".into(), plan.node.inputs()),
+            Node::Window(_) => ("Window".into(), plan.node.inputs()),
+            Node::LateralJoin(join) => {
+                (format!("Lateral Join ({:?})", join.kind), plan.node.inputs())
+            }
+            Node::Expand { input, calls } => {
+                let names: Vec<_> = calls.iter().map(|call| call.function.name()).collect();
+                (format!("Expand: {}", names.join(", ")), vec![input])
             }
             Node::Filter { input, conditions } => {
                 (format!("Filter: {}", self.list(conditions, &input.columns, " AND ")), vec![input])
@@ -210,6 +229,7 @@ impl Printer<'_> {
             }
             Op::Array(ArrayOp::Construct) => format!("ARRAY[{}]", args(", ")),
             Op::Array(op) => format!("{op:?}({})", args(", ")),
+            Op::Record(op) => format!("{op:?}({})", args(", ")),
             Op::Shared => "it".into(),
             Op::Next(_) => "nextval()".into(),
             Op::Routine(routine) => format!("{}({})", routine.name, args(", ")),

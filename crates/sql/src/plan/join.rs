@@ -104,6 +104,13 @@ impl Planner {
                 filters.extend(conditions);
                 self.side(*input, filters, needed)
             }
+            Rel::Map { input, columns }
+                if columns.iter().all(|(id, expr)| {
+                    expr.as_constant().is_some() && !with_columns(needed, &filters).contains(id)
+                }) =>
+            {
+                self.side(*input, filters, needed)
+            }
             other => {
                 let plan = self.plan(other, filters, needed, Goal::default());
                 Side { cost: plan.rows, plan, table: None }
@@ -188,11 +195,12 @@ impl Planner {
         conditions: Vec<Expr>,
         needed: &ColumnSet,
     ) -> HashJoin {
+        // A side that is the same in every run goes on the right, where its table can be kept.
         let (kind, left, right) = match kind {
-            JoinKind::Inner | JoinKind::Full if left.rows < right.rows => (kind, right, left),
-            JoinKind::Left if left.rows < right.rows => (JoinKind::Right, right, left),
+            JoinKind::Inner if !left.varies && right.varies => (kind, right, left),
             _ => (kind, left, right),
         };
+        let (hashes_left, keeps_right) = (left.rows < right.rows, self.repeats && !right.varies);
         let (mut left_keys, mut right_keys, mut rest) = (Vec::new(), Vec::new(), Vec::new());
         for condition in conditions {
             match hash_key(&condition, &left.columns) {
@@ -207,7 +215,35 @@ impl Planner {
         let (left, left_keys) = self.keyed(left, left_keys, needed.clone());
         let (right, right_keys) = self.keyed(right, right_keys, needed);
         let conditions = resolved(rest, &[&left.columns[..], &right.columns].concat());
-        HashJoin { kind, left, right, left_keys, right_keys, conditions }
+        HashJoin { kind, left, right, left_keys, right_keys, conditions, hashes_left, keeps_right }
+    }
+
+    /// Rows that are the same in every run are hashed once, if outer values pick among them.
+    pub(super) fn filtered(&mut self, input: Plan, conditions: Vec<Expr>) -> Plan {
+        let is_key = |condition: &Expr| outer_key(condition).is_some();
+        if input.varies || !conditions.iter().any(is_key) {
+            return input.filter(conditions);
+        }
+        let (mut conditions, fixed): (Vec<_>, Vec<_>) = conditions
+            .into_iter()
+            .partition(|condition| condition.is_correlated() || condition.is_volatile());
+        let (input, mut columns, mut values) = (input.filter(fixed), Vec::new(), Vec::new());
+        for condition in &mut conditions {
+            if let Some(side) = outer_key(condition) {
+                let value = &mut condition.args[side];
+                let id = self.new_column(value.ty);
+                columns.push(id);
+                values.push(std::mem::replace(value, Expr::column(id, value.ty)));
+            }
+        }
+        let (rows, needed) = (input.rows * 0.01, input.columns.iter().copied().collect());
+        let key = self.node(Node::Values(vec![values]), columns, 1.0);
+        let join = HashJoin {
+            hashes_left: true,
+            ..self.hash_join(JoinKind::Inner, key, input, conditions, &needed)
+        };
+        let columns = [&join.left.columns[..], &join.right.columns].concat();
+        self.node(Node::HashJoin(Box::new(join)), columns, rows)
     }
 
     /// The input with its needed columns and its keys, and the keys' positions.
@@ -272,6 +308,18 @@ fn hash_key<'a>(condition: &'a Expr, left: &[ColumnId]) -> Option<(&'a Expr, &'a
     };
     let mut sides = [(a, b), (b, a)].into_iter();
     sides.find(|(a, b)| reads(a, true) && reads(b, false) && !condition.is_volatile())
+}
+
+/// Which side of an equality between outer values and columns has the outer values.
+fn outer_key(condition: &Expr) -> Option<usize> {
+    let (a, Comparison::Eq, b) = condition.as_comparison()? else { return None };
+    let is_key = |&(outer, own): &(&Expr, &Expr)| {
+        outer.is_correlated()
+            && outer.reads_only(|_| false)
+            && !own.is_correlated()
+            && !own.reads_only(|_| false)
+    };
+    [(a, b), (b, a)].iter().position(is_key).filter(|_| !condition.is_volatile())
 }
 
 fn least(costs: impl Iterator<Item = f64>) -> usize {

@@ -1,22 +1,24 @@
 //! Physical plans, and the planner that chooses them.
 
 mod access;
+mod common;
 mod compile;
 mod decorrelate;
 mod explain;
 mod join;
 mod planner;
+mod traverse;
 
 use std::sync::Arc;
 
 pub use compile::{Action, Compiled, compile};
 use deadpan_kv::{Columns, Direction, LockMode, Wait};
-use deadpan_types::{SetFunction, Type, key::SortOrder};
+use deadpan_types::{Type, key::SortOrder};
 
 use crate::{
     catalog::{Index, Table},
     expr::{ColumnId, Expr},
-    logical::{AggregateCall, JoinKind},
+    logical::{AggregateCall, Expansion, JoinKind, Source, WindowCall},
 };
 
 #[derive(Debug)]
@@ -28,6 +30,8 @@ pub struct Plan {
     rows: f64,
     /// Whether the rows come in the order that the planner asked for.
     ordered: bool,
+    /// Whether two runs within one statement may give different rows.
+    varies: bool,
 }
 
 /// Expressions and keys name their inputs by position. A join's conditions see both sides' columns.
@@ -35,10 +39,18 @@ pub struct Plan {
 pub enum Node {
     Scan(Access),
     Values(Vec<Vec<Expr>>),
+    /// `wanted` are positions among the source's columns.
+    Computed {
+        source: Arc<dyn Source>,
+        wanted: Vec<usize>,
+    },
+    Common(usize),
+    Recursive(Box<Recursion>),
+    WorkTable(ColumnId),
+    /// A column after those of the calls is the ordinality.
     Expand {
         input: Box<Plan>,
-        function: SetFunction,
-        args: Vec<Expr>,
+        calls: Vec<Expansion>,
     },
     Filter {
         input: Box<Plan>,
@@ -50,6 +62,8 @@ pub enum Node {
     },
     LookupJoin(Box<LookupJoin>),
     HashJoin(Box<HashJoin>),
+    LateralJoin(Box<LateralJoin>),
+    Window(Box<Window>),
     Aggregate {
         input: Box<Plan>,
         keys: Vec<usize>,
@@ -67,6 +81,7 @@ pub enum Node {
         input: Box<Plan>,
         limit: Option<Expr>,
         offset: Option<Expr>,
+        ties: Vec<usize>,
     },
     Union(Vec<Plan>),
     /// `tables` have the position of their row keys.
@@ -89,7 +104,7 @@ pub struct LookupJoin {
     pub conditions: Vec<Expr>,
 }
 
-/// Builds on the right and probes with the left. With no keys, it tries every pair.
+/// With no keys, it tries every pair.
 #[derive(Debug)]
 pub struct HashJoin {
     pub kind: JoinKind,
@@ -98,6 +113,38 @@ pub struct HashJoin {
     pub left_keys: Vec<usize>,
     pub right_keys: Vec<usize>,
     pub conditions: Vec<Expr>,
+    /// The side to try first for the table.
+    pub hashes_left: bool,
+    /// Whether it runs many times with the same right side.
+    pub keeps_right: bool,
+}
+
+#[derive(Debug)]
+pub struct LateralJoin {
+    pub kind: JoinKind,
+    pub left: Plan,
+    pub right: Plan,
+    /// The right side's outer values.
+    pub args: Vec<Expr>,
+    pub conditions: Vec<Expr>,
+    pub is_volatile: bool,
+}
+
+/// Its input is sorted by partition, and then by `order`.
+#[derive(Debug)]
+pub struct Window {
+    pub input: Plan,
+    pub partition: Vec<usize>,
+    pub order: Vec<(usize, SortOrder)>,
+    pub calls: Vec<WindowCall>,
+}
+
+#[derive(Debug)]
+pub struct Recursion {
+    pub id: ColumnId,
+    pub initial: Plan,
+    pub step: Plan,
+    pub distinct: bool,
 }
 
 /// Which keys of which tree to read. In a join, the expressions read the left row.

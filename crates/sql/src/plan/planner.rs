@@ -5,9 +5,9 @@ use std::sync::Arc;
 use deadpan_types::{Type, key::SortOrder};
 use hashbrown::HashMap;
 
-use super::{Node, Plan};
+use super::{LateralJoin, Node, Plan, Recursion, Window, common::Subquery};
 use crate::{
-    bind::Found,
+    bind::{Common, Found},
     catalog::Table,
     expr::{ColumnId, ColumnSet, Expr, Op, position, resolved},
     logical::{AggregateCall, Query, Rel},
@@ -18,8 +18,13 @@ pub const SELECTIVITY: f64 = 0.25;
 
 pub struct Planner {
     columns: Vec<(Arc<str>, Type)>,
-    /// Taken when planned, or when turned into a join.
-    pub(super) subqueries: Vec<Option<Query>>,
+    pub(super) subqueries: Vec<Subquery>,
+    /// Taken when planned.
+    pub(super) common: Vec<Option<Common>>,
+    /// Those that are read, and may not be planned yet.
+    pub(super) common_reads: Vec<usize>,
+    /// Whether what is being planned may run many times.
+    pub(super) repeats: bool,
     sizes: HashMap<u32, f64>,
 }
 
@@ -35,29 +40,34 @@ pub struct Goal<'a> {
 
 impl Planner {
     pub fn new(found: Found, sizes: HashMap<u32, f64>) -> Planner {
-        let subqueries = found.subqueries.into_iter().map(Some).collect();
-        Planner { columns: found.columns, subqueries, sizes }
+        let subquery = |query| Subquery { query, is_joined: false, is_called: false };
+        Planner {
+            columns: found.columns,
+            subqueries: found.subqueries.into_iter().map(subquery).collect(),
+            common: found.common.into_iter().map(Some).collect(),
+            common_reads: Vec::new(),
+            repeats: false,
+            sizes,
+        }
     }
 
     pub fn names(&self) -> Vec<&str> {
         self.columns.iter().map(|(name, _)| &**name).collect()
     }
 
+    /// Plans a query that is not part of another.
+    pub fn root(&mut self, mut query: Query) -> Plan {
+        self.inline_common(&mut query.rel, self.repeats);
+        let plan = self.query(query);
+        self.note_references(&plan);
+        plan
+    }
+
     /// A plan whose columns are exactly the query's.
-    pub fn query(&mut self, query: Query) -> Plan {
+    fn query(&mut self, query: Query) -> Plan {
         let needed = query.output.iter().copied().collect();
         let plan = self.plan(query.rel, Vec::new(), &needed, Goal::default());
         self.project(plan, query.output, Vec::new())
-    }
-
-    /// Plans what subqueries remain. An enclosing one comes later, and may absorb those within it.
-    pub fn subqueries(&mut self) -> Vec<Option<Plan>> {
-        let mut plans = Vec::new();
-        for index in (0..self.subqueries.len()).rev() {
-            plans.push(self.subqueries[index].take().map(|query| self.query(query)));
-        }
-        plans.reverse();
-        plans
     }
 
     /// A cached plan outlives the table's present size, so no table is taken to be tiny.
@@ -76,7 +86,7 @@ impl Planner {
 
     pub(super) fn node(&self, node: Node, columns: Vec<ColumnId>, rows: f64) -> Plan {
         let types = columns.iter().map(|&id| self.ty(id)).collect();
-        Plan { node, columns, types, rows: rows.max(1.0), ordered: false }
+        Plan { varies: node.varies(), node, columns, types, rows: rows.max(1.0), ordered: false }
     }
 
     /// The rows of `rel` that pass `filters`, with at least those of its columns that are `needed`.
@@ -103,7 +113,8 @@ impl Planner {
             other => {
                 let (pushed, kept): (Vec<_>, Vec<_>) =
                     filters.into_iter().partition(|filter| passes_through(&other, filter));
-                self.operator(other, pushed, &with_columns(needed, &kept), goal).filter(kept)
+                let plan = self.operator(other, pushed, &with_columns(needed, &kept), goal);
+                self.filtered(plan, kept)
             }
         }
     }
@@ -120,12 +131,66 @@ impl Planner {
                 let input = self.plan(*input, filters, &read, goal);
                 self.extend(input, needed, columns)
             }
-            Rel::Expand { input, function, args, column } => {
+            Rel::Computed { source, columns } => {
+                let (wanted, columns) =
+                    (0..).zip(columns).filter(|(_, id)| needed.contains(id)).unzip();
+                let rows = source.estimate();
+                self.node(Node::Computed { source, wanted }, columns, rows)
+            }
+            Rel::Common { index, columns } => self.node(Node::Common(index), columns, 1000.0),
+            Rel::WorkTable { id, columns } => self.node(Node::WorkTable(id), columns, 10.0),
+            Rel::Recursive { id, initial, step, distinct, columns } => {
+                let (initial, step) = (self.query(*initial), self.repeated(|p| p.query(*step)));
+                let rows = initial.rows + 10.0 * step.rows;
+                self.node(
+                    Node::Recursive(Box::new(Recursion { id, initial, step, distinct })),
+                    columns,
+                    rows,
+                )
+            }
+            Rel::Expand { input, mut calls, ordinality } => {
+                let read = with_columns(needed, calls.iter().flat_map(|call| &call.args));
+                let input = self.plan(*input, filters, &read, Goal::default());
+                for call in &mut calls {
+                    call.args = resolved(std::mem::take(&mut call.args), &input.columns);
+                }
+                let added = calls.iter().map(|call| call.column).chain(ordinality);
+                let (columns, rows) =
+                    (input.columns.iter().copied().chain(added).collect(), input.rows * 100.0);
+                self.node(Node::Expand { input: Box::new(input), calls }, columns, rows)
+            }
+            Rel::Lateral { kind, left, mut right, args, conditions } => {
+                let (read, is_volatile) =
+                    (with_columns(needed, args.iter().chain(&conditions)), right.is_volatile());
+                let left = self.plan(*left, filters, &read, Goal::default());
+                let right = self.repeated(|p| p.plan(*right, Vec::new(), &read, Goal::default()));
+                let (columns, rows) =
+                    ([&left.columns[..], &right.columns].concat(), left.rows * right.rows);
+                let (args, conditions) = (resolved(args, &columns), resolved(conditions, &columns));
+                let join = LateralJoin { kind, left, right, args, conditions, is_volatile };
+                self.node(Node::LateralJoin(Box::new(join)), columns, rows)
+            }
+            Rel::Window { input, partition, order, calls } => {
+                let (results, mut calls): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+                let read = with_columns(needed, calls.iter().flat_map(|call| call.exprs()));
+                let keys =
+                    partition.iter().map(|&id| (id, SortOrder::ASC)).chain(order.iter().copied());
                 let input =
-                    self.plan(*input, filters, &with_columns(needed, &args), Goal::default());
-                let (args, rows) = (resolved(args, &input.columns), input.rows * 100.0);
-                let columns = [&input.columns[..], &[column]].concat();
-                self.node(Node::Expand { input: Box::new(input), function, args }, columns, rows)
+                    self.plan(input.sort(keys.collect(), 0), filters, &read, Goal::default());
+                for expr in calls.iter_mut().flat_map(|call| call.exprs_mut()) {
+                    *expr = expr.clone().resolved(&input.columns);
+                }
+                let partition = partition.iter().map(|&id| position(&input.columns, id)).collect();
+                let order = order
+                    .iter()
+                    .map(|&(id, order)| (position(&input.columns, id), order))
+                    .collect();
+                let (columns, rows) = ([&input.columns[..], &results].concat(), input.rows);
+                self.node(
+                    Node::Window(Box::new(Window { input, partition, order, calls })),
+                    columns,
+                    rows,
+                )
             }
             Rel::Aggregate { input, keys, calls } => self.aggregate(*input, keys, calls, filters),
             Rel::Unique { input, keys } => {
@@ -134,14 +199,15 @@ impl Planner {
                 let keys = keys.iter().map(|&id| position(&input.columns, id)).collect();
                 input.wrap(|input| Node::Unique { input, keys }).unordered()
             }
-            Rel::Limit { input, limit, offset } => {
+            Rel::Limit { input, limit, offset, ties } => {
                 let goal = Goal { limited: limit.is_some(), ..Goal::default() };
                 let mut input = self.plan(*input, filters, needed, goal);
                 if let Some(limit) = &limit {
                     let rows = limit.as_constant().and_then(|limit| limit.as_int());
                     input.rows = input.rows.min(rows.unwrap_or(100).max(1) as f64);
                 }
-                input.wrap(|input| Node::Limit { input, limit, offset }).unordered()
+                let ties = ties.iter().map(|&id| position(&input.columns, id)).collect();
+                input.wrap(|input| Node::Limit { input, limit, offset, ties }).unordered()
             }
             Rel::Union { inputs, columns } => {
                 let inputs: Vec<_> = inputs.into_iter().map(|input| self.query(input)).collect();
@@ -231,7 +297,9 @@ impl Planner {
         let goal = Goal { order: &[(column, order)], no_nulls: true, limited: true };
         let (scan, _) = self.scan(table, filters, &[column].into(), goal);
         let limit = Some(Expr::constant(1, Type::Int8));
-        scan.ordered.then(|| scan.wrap(|input| Node::Limit { input, limit, offset: None }))
+        scan.ordered.then(|| {
+            scan.wrap(|input| Node::Limit { input, limit, offset: None, ties: Vec::new() })
+        })
     }
 
     /// Keeps the needed columns, and adds the computed ones.
@@ -273,7 +341,8 @@ impl Plan {
     /// Under a node with the same columns.
     fn wrap(self, node: impl FnOnce(Box<Plan>) -> Node) -> Plan {
         let (columns, types) = (self.columns.clone(), self.types.clone());
-        Plan { columns, types, rows: self.rows, ordered: self.ordered, node: node(Box::new(self)) }
+        let (rows, ordered, node) = (self.rows, self.ordered, node(Box::new(self)));
+        Plan { varies: node.varies(), node, columns, types, rows, ordered }
     }
 
     fn unordered(self) -> Plan {
@@ -294,7 +363,13 @@ impl Plan {
 fn passes_through(rel: &Rel, filter: &Expr) -> bool {
     match rel {
         Rel::Map { columns, .. } => filter.reads_only(|id| columns.iter().all(|new| new.0 != id)),
-        Rel::Expand { column, .. } => filter.reads_only(|id| id != *column),
+        Rel::Expand { calls, ordinality, .. } => filter
+            .reads_only(|id| Some(id) != *ordinality && calls.iter().all(|call| call.column != id)),
+        Rel::Lateral { left, .. } => {
+            let columns = left.columns();
+            filter.reads_only(|id| columns.contains(&id))
+        }
+        Rel::Window { partition, .. } => filter.reads_only(|id| partition.contains(&id)),
         Rel::Aggregate { keys, .. } => {
             !keys.is_empty() && filter.reads_only(|id| keys.iter().any(|key| key.0 == id))
         }

@@ -81,5 +81,13 @@ impl Session {
 fn select(value: Expr) -> Query {
     let items = vec![SelectItem::Expr(value, None)];
     let body = Body::Select(Box::new(Select { items, ..Select::default() }));
-    Query { with: Vec::new(), body, order_by: Vec::new(), limit: None, offset: None, locking: None }
+    Query {
+        with: Vec::new(),
+        body,
+        order_by: Vec::new(),
+        limit: None,
+        offset: None,
+        with_ties: false,
+        locking: Vec::new(),
+    }
 }

@@ -44,5 +44,5 @@ scripts! {
 fn a_difference_is_noticed() {
     let mut pair = Pair::new();
     assert!(pair.compare("SELECT current_user", "").is_some());
-    assert!(pair.compare("SELECT sum(1) OVER ()", "").is_some());
+    assert!(pair.compare("SELECT point(1, 2)", "").is_some());
 }

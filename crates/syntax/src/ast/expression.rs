@@ -18,9 +18,19 @@ pub enum Expr {
     /// `$1` is 0.
     Parameter(usize),
     Column {
-        table: Option<String>,
+        table: Option<Name>,
         name: String,
+        /// A byte offset in the text.
+        location: u32,
     },
+    /// `table.*`, where it is not a whole item of a select list.
+    AllColumns(Name),
+    Row(Vec<Expr>),
+    /// `(record).name`.
+    Field(Box<Expr>, String),
+    /// `(record).*`.
+    AllFields(Box<Expr>),
+    Collate(Box<Expr>, String),
     /// The keyword `DEFAULT` in INSERT and UPDATE.
     Default,
     /// `LIKE` is the operator `~~`, as in PostgreSQL.
@@ -33,6 +43,8 @@ pub enum Expr {
     Or(Vec<Expr>),
     Not(Box<Expr>),
     IsNull(Box<Expr>),
+    /// Of a row, this is not the negation of `IsNull`.
+    IsNotNull(Box<Expr>),
     /// `IS TRUE`, `IS FALSE`, or `IS UNKNOWN` for `None`.
     Is(Box<Expr>, Option<bool>),
     IsDistinct(Box<Expr>, Box<Expr>),
@@ -62,7 +74,9 @@ pub enum Expr {
         precision: Option<i32>,
     },
     Array(Vec<Expr>),
-    /// A slice has two subscripts: its bounds in the first dimension.
+    /// `ARRAY(query)`.
+    ArrayQuery(Box<Query>),
+    /// A slice has two subscripts for each dimension: its bounds.
     Subscript {
         array: Box<Expr>,
         subscripts: Vec<Expr>,
@@ -84,14 +98,69 @@ pub enum Expr {
         all: bool,
         query: Box<Query>,
     },
+    Grouping(Vec<Expr>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Call {
     pub name: String,
     pub arguments: Vec<Expr>,
+    /// The names of the last arguments, as in `days => 1`.
+    pub argument_names: Vec<String>,
+    /// Whether the last argument is marked `VARIADIC`.
+    pub variadic: bool,
     /// `count(*)`.
     pub star: bool,
     pub distinct: bool,
+    pub order_by: Vec<(Expr, Order)>,
+    pub within_group: bool,
     pub filter: Option<Expr>,
+    pub over: Option<Over>,
+    /// A byte offset in the text.
+    pub location: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Over {
+    Named(String),
+    Window(Box<Window>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Window {
+    /// The named window that this one adds to.
+    pub base: Option<String>,
+    pub partition_by: Vec<Expr>,
+    pub order_by: Vec<(Expr, Order)>,
+    pub frame: Option<Frame>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frame {
+    pub unit: FrameUnit,
+    pub start: FrameBound,
+    pub end: FrameBound,
+    pub exclusion: Option<Exclusion>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrameUnit {
+    Rows,
+    Range,
+    Groups,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FrameBound {
+    Unbounded,
+    CurrentRow,
+    Preceding(Expr),
+    Following(Expr),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exclusion {
+    CurrentRow,
+    Group,
+    Ties,
 }

@@ -8,14 +8,19 @@ pub struct Query {
     pub body: Body,
     pub order_by: Vec<(Expr, Order)>,
     pub limit: Option<Expr>,
+    pub with_ties: bool,
     pub offset: Option<Expr>,
-    pub locking: Option<Locking>,
+    pub locking: Vec<Locking>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cte {
     pub alias: Alias,
-    pub query: Query,
+    /// A query, INSERT, UPDATE or DELETE.
+    pub statement: Statement,
+    /// Whether its list says `RECURSIVE`.
+    pub recursive: bool,
+    pub materialized: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,14 +44,26 @@ pub struct Select {
     pub items: Vec<SelectItem>,
     pub from: Vec<FromItem>,
     pub filter: Option<Expr>,
-    pub group_by: Vec<Expr>,
+    pub group_by: Vec<Grouping>,
+    /// `GROUP BY DISTINCT`.
+    pub distinct_sets: bool,
     pub having: Option<Expr>,
+    pub windows: Vec<(String, Window)>,
+}
+
+/// An item of GROUP BY.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Grouping {
+    Keys(Vec<Expr>),
+    Rollup(Vec<Vec<Expr>>),
+    Cube(Vec<Vec<Expr>>),
+    Sets(Vec<Grouping>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum SelectItem {
     /// `*` or `table.*`.
-    All(Option<String>),
+    All(Option<Name>),
     Expr(Expr, Option<String>),
 }
 
@@ -75,8 +92,16 @@ pub struct Alias {
 pub enum FromItem {
     Table { name: Name, alias: Option<Alias> },
     Subquery { query: Box<Query>, alias: Alias, lateral: bool },
-    Function { call: Box<Call>, alias: Option<Alias> },
+    Functions { functions: Vec<TableFunction>, ordinality: bool, alias: Option<Alias> },
     Join(Box<Join>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TableFunction {
+    /// A call, or something written like one, such as `COALESCE`.
+    pub call: Expr,
+    /// The column definition list.
+    pub columns: Vec<(String, TypeName)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,6 +110,9 @@ pub struct Join {
     pub left: FromItem,
     pub right: FromItem,
     pub condition: JoinCondition,
+    pub alias: Option<Alias>,
+    /// `USING (...) AS name`.
+    pub using_alias: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

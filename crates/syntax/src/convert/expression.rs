@@ -8,10 +8,7 @@ pub fn expr(node: NodeEnum, depth: Depth) -> Result<Expr> {
             Ok(Expr::Parameter(p.number as usize - 1))
         }
         NodeEnum::ParamRef(p) => syntax(format!("there is no parameter ${}", p.number)),
-        NodeEnum::ColumnRef(column) => {
-            let Name { schema: table, name } = dotted_name(column.fields)?;
-            Ok(Expr::Column { table, name })
-        }
+        NodeEnum::ColumnRef(reference) => column(reference),
         NodeEnum::SetToDefault(_) => Ok(Expr::Default),
         NodeEnum::AExpr(e) => operator(*e, depth),
         NodeEnum::BoolExpr(e) => {
@@ -24,8 +21,8 @@ pub fn expr(node: NodeEnum, depth: Depth) -> Result<Expr> {
             })
         }
         NodeEnum::NullTest(test) => {
-            let negated = test.nulltesttype() == pg::NullTestType::IsNotNull;
-            Ok(negate_if(negated, Expr::IsNull(boxed(test.arg, depth)?)))
+            let is_null = test.nulltesttype() == pg::NullTestType::IsNull;
+            boxed(test.arg, depth).map(if is_null { Expr::IsNull } else { Expr::IsNotNull })
         }
         NodeEnum::BooleanTest(test) => {
             use pg::BoolTestType::*;
@@ -57,15 +54,13 @@ pub fn expr(node: NodeEnum, depth: Depth) -> Result<Expr> {
         NodeEnum::FuncCall(function) => call(*function, depth).map(Expr::Call),
         NodeEnum::SqlvalueFunction(function) => keyword(&function),
         NodeEnum::SubLink(link) => subquery(*link, depth),
-        NodeEnum::CollateClause(clause) => match built_in_name(clause.collname)?.as_str() {
-            "C" | "POSIX" | "default" => expr(required(clause.arg)?, depth),
-            other => unsupported(format!("collation \"{other}\"")),
-        },
+        NodeEnum::CollateClause(clause) => {
+            Ok(Expr::Collate(boxed(clause.arg, depth)?, collation(clause.collname)?))
+        }
         NodeEnum::AArrayExpr(array) => list(array.elements, depth).map(Expr::Array),
-        NodeEnum::RowExpr(_) => unsupported("a row constructor"),
-        NodeEnum::AIndirection(e) => subscript(*e, depth),
-        NodeEnum::GroupingSet(_) | NodeEnum::GroupingFunc(_) => unsupported("a grouping set"),
-        NodeEnum::NamedArgExpr(_) => unsupported("a named argument"),
+        NodeEnum::RowExpr(row) => list(row.args, depth).map(Expr::Row),
+        NodeEnum::AIndirection(e) => indirection(*e, depth),
+        NodeEnum::GroupingFunc(call) => list(call.args, depth).map(Expr::Grouping),
         _ => unsupported("this kind of expression"),
     }
 }
@@ -84,6 +79,27 @@ fn boxed(node: Option<Box<Node>>, depth: Depth) -> Result<Box<Expr>> {
 
 fn negate_if(negated: bool, expr: Expr) -> Expr {
     if negated { Expr::Not(Box::new(expr)) } else { expr }
+}
+
+/// The name of a collation, if it orders by code point.
+pub fn collation(name: Vec<Node>) -> Result<String> {
+    let name = built_in_name(name)?;
+    match name.as_str() {
+        "C" | "POSIX" | "default" | "ucs_basic" => Ok(name),
+        other => unsupported(format!("collation \"{other}\"")),
+    }
+}
+
+fn column(mut reference: pg::ColumnRef) -> Result<Expr> {
+    let last = present(reference.fields.pop().and_then(|field| field.node))?;
+    let is_qualified = !reference.fields.is_empty();
+    let table = is_qualified.then(|| dotted_name(reference.fields)).transpose()?;
+    Ok(match last {
+        NodeEnum::String(name) => {
+            Expr::Column { table, name: name.sval, location: reference.location.max(0) as u32 }
+        }
+        _ => Expr::AllColumns(present(table)?),
+    })
 }
 
 fn literal(constant: pg::AConst) -> Result<Literal> {
@@ -135,34 +151,68 @@ fn operator(e: pg::AExpr, depth: Depth) -> Result<Expr> {
     })
 }
 
-fn subscript(e: pg::AIndirection, depth: Depth) -> Result<Expr> {
-    let (dimensions, mut subscripts, mut is_slice) = (e.indirection.len(), Vec::new(), false);
-    for node in e.indirection {
-        let index = only!(present(node.node)?, AIndices, "field selection");
-        let bound = |bound, extreme| {
-            Ok(optional(bound, depth)?.unwrap_or(Expr::Literal(Literal::Integer(extreme))))
+fn indirection(e: pg::AIndirection, mut depth: Depth) -> Result<Expr> {
+    let mut value = *boxed(e.arg, depth.down(e.indirection.len())?)?;
+    let mut steps = each(e.indirection, Ok)?.into_iter().peekable();
+    while let Some(step) = steps.next() {
+        depth = depth.down(1)?;
+        value = match step {
+            NodeEnum::String(name) => Expr::Field(Box::new(value), name.sval),
+            NodeEnum::AIndices(first) => {
+                let mut indices = vec![*first];
+                while let Some(NodeEnum::AIndices(next)) =
+                    steps.next_if(|step| matches!(step, NodeEnum::AIndices(_)))
+                {
+                    indices.push(*next);
+                }
+                subscript(value, indices, depth)?
+            }
+            _ => Expr::AllFields(Box::new(value)),
         };
-        if index.is_slice {
-            refuse(dimensions > 1, "a slice of several dimensions")?;
-            subscripts.push(bound(index.lidx, i32::MIN)?);
-            is_slice = true;
+    }
+    Ok(value)
+}
+
+/// If any index is a slice, all are, and a lone subscript is an upper bound.
+fn subscript(array: Expr, indices: Vec<pg::AIndices>, depth: Depth) -> Result<Expr> {
+    let (is_slice, mut subscripts) = (indices.iter().any(|index| index.is_slice), Vec::new());
+    let bound = |bound, omitted| {
+        Ok(optional(bound, depth)?.unwrap_or(Expr::Literal(Literal::Integer(omitted))))
+    };
+    for index in indices {
+        if is_slice {
+            subscripts.push(bound(index.lidx, if index.is_slice { i32::MIN } else { 1 })?);
         }
         subscripts.push(bound(index.uidx, i32::MAX)?);
     }
-    Ok(Expr::Subscript { array: boxed(e.arg, depth)?, subscripts, is_slice })
+    Ok(Expr::Subscript { array: Box::new(array), subscripts, is_slice })
 }
 
-pub fn call(function: pg::FuncCall, depth: Depth) -> Result<Box<Call>> {
-    refuse(function.over.is_some(), "a window function")?;
-    refuse(function.agg_within_group, "WITHIN GROUP")?;
-    refuse(!function.agg_order.is_empty(), "ORDER BY in an aggregate")?;
-    refuse(function.func_variadic, "VARIADIC")?;
+fn call(function: pg::FuncCall, depth: Depth) -> Result<Box<Call>> {
+    let mut argument_names = Vec::new();
+    let arguments = each(function.args, |argument| match argument {
+        NodeEnum::NamedArgExpr(named) if argument_names.contains(&named.name) => {
+            syntax(format!("argument name \"{}\" used more than once", named.name))
+        }
+        NodeEnum::NamedArgExpr(named) => {
+            argument_names.push(named.name);
+            expr(required(named.arg)?, depth)
+        }
+        _ if argument_names.is_empty() => expr(argument, depth),
+        _ => syntax("positional argument cannot follow named argument"),
+    })?;
     Ok(Box::new(Call {
         name: built_in_name(function.funcname)?,
-        arguments: list(function.args, depth)?,
+        arguments,
+        argument_names,
+        variadic: function.func_variadic,
         star: function.agg_star,
         distinct: function.agg_distinct,
+        order_by: query::sort_keys(function.agg_order, depth)?,
+        within_group: function.agg_within_group,
         filter: optional(function.agg_filter, depth)?,
+        over: function.over.map(|over| query::window::over(*over, depth)).transpose()?,
+        location: function.location.max(0) as u32,
     }))
 }
 
@@ -179,7 +229,8 @@ fn keyword(function: &pg::SqlValueFunction) -> Result<Expr> {
         SvfopSessionUser => "session_user",
         SvfopCurrentCatalog => "current_catalog",
         SvfopCurrentSchema => "current_schema",
-        _ => return unsupported("CURRENT_TIME"),
+        SvfopCurrentTime | SvfopCurrentTimeN => "current_time",
+        _ => return unsupported("this keyword"),
     };
     Ok(Expr::Keyword { name, precision: (function.typmod >= 0).then_some(function.typmod) })
 }
@@ -191,6 +242,7 @@ fn subquery(link: pg::SubLink, depth: Depth) -> Result<Expr> {
     Ok(match kind {
         ExprSublink => Expr::Subquery(query),
         ExistsSublink => Expr::Exists(query),
+        ArraySublink => Expr::ArrayQuery(query),
         AnySublink | AllSublink => Expr::Quantified {
             value: boxed(link.testexpr, depth)?,
             operator: match link.oper_name.is_empty() {
