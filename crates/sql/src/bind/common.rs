@@ -22,6 +22,9 @@ pub struct Cte {
     state: State,
 }
 
+/// With its index, if it became a [`CommonTable`].
+type Bound = (BoundQuery, Option<usize>);
+
 enum State {
     Unused,
     /// Being bound, in a place where it may not refer to itself.
@@ -86,9 +89,9 @@ impl Binder<'_> {
                 self.leaf(fields.clone(), |columns| Rel::Common { index, columns })
             }
         };
-        if let Rel::Common { index, columns } = &bound.query.rel {
+        if let State::Common { index, fields } = &self.ctes[position].state {
             let common = &mut self.found.common[*index];
-            if columns.is_empty() && matches!(common.table, CommonTable::Change(_)) {
+            if fields.is_empty() && matches!(common.table, CommonTable::Change(_)) {
                 bail!(
                     FEATURE_NOT_SUPPORTED,
                     "WITH query \"{name}\" does not have a RETURNING clause"
@@ -114,15 +117,15 @@ impl Binder<'_> {
         self.levels.extend(later_levels);
         self.ctes.truncate(ctes);
         self.ctes.extend(later_ctes);
-        let bound = bound?;
-        self.ctes[position].state = match bound.query.rel {
-            Rel::Common { index, .. } => State::Common { index, fields: bound.fields.clone() },
-            _ => State::Inlined,
+        let (bound, index) = bound?;
+        self.ctes[position].state = match index {
+            Some(index) => State::Common { index, fields: bound.fields.clone() },
+            None => State::Inlined,
         };
         Ok(bound)
     }
 
-    fn cte_body(&mut self, cte: &ast::Cte, position: usize, is_again: bool) -> Result<BoundQuery> {
+    fn cte_body(&mut self, cte: &ast::Cte, position: usize, is_again: bool) -> Result<Bound> {
         let (change, fields) = match &cte.statement {
             Statement::Query(query) => return self.cte_query(cte, query, position, is_again),
             Statement::Insert(insert) => self.insert(insert)?,
@@ -131,7 +134,8 @@ impl Binder<'_> {
             _ => return Err(Error::unsupported("this statement in WITH")),
         };
         let index = self.add_common(CommonTable::Change(change), true);
-        Ok(self.leaf(renamed(fields, &cte.alias)?, |columns| Rel::Common { index, columns }))
+        let fields = renamed(fields, &cte.alias)?;
+        Ok((self.leaf(fields, |columns| Rel::Common { index, columns }), Some(index)))
     }
 
     fn cte_query(
@@ -140,7 +144,7 @@ impl Binder<'_> {
         query: &ast::Query,
         position: usize,
         is_again: bool,
-    ) -> Result<BoundQuery> {
+    ) -> Result<Bound> {
         let (first, work_tables) = (self.next_column(), self.work_tables.len());
         let BoundQuery { mut query, fields } = match &query.body {
             Body::SetOperation { operator: SetOperator::Union, all, left, right }
@@ -161,12 +165,12 @@ impl Binder<'_> {
         }
         let runs_once = cte.materialized == Some(true) || is_volatile;
         if is_correlated || !runs_once && (cte.materialized.is_some() || is_cheap(&mut query.rel)) {
-            return Ok(BoundQuery { query, fields });
+            return Ok((BoundQuery { query, fields }, None));
         }
         let output = query.output.clone();
         let index = self.add_common(CommonTable::Query(query), runs_once);
         let rel = Rel::Common { index, columns: output.clone() };
-        Ok(BoundQuery { query: Query { rel, output }, fields })
+        Ok((BoundQuery { query: Query { rel, output }, fields }, Some(index)))
     }
 
     fn add_common(&mut self, table: CommonTable<Query>, runs_once: bool) -> usize {

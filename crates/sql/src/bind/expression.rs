@@ -36,7 +36,7 @@ impl Binder<'_> {
             E::Column { table, name, .. } => {
                 self.scope_column(table.as_ref(), name).map(|column| column.expr)
             }
-            E::AllColumns(table) => self.scope_table(table).cloned().map(|t| self.whole_row(&t)),
+            E::AllColumns(table) => self.scope_table(table).map(|table| self.whole_row(table)),
             E::Row(items) => self.row(items),
             E::Field(record, name) => self.field(record, name),
             E::AllFields(_) => {

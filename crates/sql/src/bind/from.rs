@@ -74,10 +74,9 @@ impl Binder<'_> {
             scope.tables[0].lockable = Lockable::Nothing;
             return Ok((rel, scope));
         }
-        let table = self.table_ref(self.catalog.table(name)?);
-        self.found.tables.push(table.table.clone());
-        let scope = aliased(self.stored_table(&table, &name.name), alias)?;
-        Ok((Rel::Scan(table), scope))
+        let (rel, mut table) = self.catalog_item(name)?;
+        table.schema = name.schema.clone().or(table.schema);
+        Ok((rel, aliased(table, alias)?))
     }
 
     pub(super) fn stored_table(&self, table: &TableRef, name: &str) -> ScopeTable {
@@ -88,7 +87,7 @@ impl Binder<'_> {
         };
         let columns = table.columns().into_iter().zip(&table.table.columns).map(column).collect();
         ScopeTable {
-            schema: Some("public".into()),
+            schema: self.catalog.schema(table.table.parent).map(|schema| schema.name.clone()),
             stored: Some(table.clone()),
             lockable: Lockable::Tables(vec![table.clone()]),
             ..ScopeTable::new(name, columns)

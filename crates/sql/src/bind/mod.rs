@@ -25,8 +25,8 @@ mod window;
 use std::{borrow::Cow, sync::Arc};
 
 pub use copy::{CopyFrom, result_format};
-use deadpan_syntax::{MAX_DEPTH, ast};
-use deadpan_types::{ColumnType, Context, Result, Type, bail};
+use deadpan_syntax::MAX_DEPTH;
+use deadpan_types::{Context, Result, Type, bail};
 use hashbrown::HashMap;
 pub use query::sort_order;
 use scope::Level;
@@ -185,10 +185,4 @@ fn require_order(ty: Type) -> Result<()> {
         bail!(UNDEFINED_FUNCTION, "could not identify an equality operator for type {ty}");
     }
     Ok(())
-}
-
-pub fn column_type(name: &ast::TypeName) -> Result<ColumnType> {
-    let named = Type::from_name(&name.name)?;
-    let ty = if name.is_array { named.array_of() } else { named };
-    Ok(ColumnType::new(ty, ty.typmod(&name.modifiers)?))
 }

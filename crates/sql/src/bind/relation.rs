@@ -49,6 +49,7 @@ impl<'a> Binder<'a> {
         }
         let (rel, mut scope) = self.derived_item(bound, name, None)?;
         let mut table = scope.tables.remove(0);
+        table.schema = self.catalog.schema(view.parent).map(|schema| schema.name.clone());
         self.pin_columns(view.oid, 1.., &mut table.columns);
         Ok((rel, table))
     }

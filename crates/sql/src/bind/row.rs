@@ -65,7 +65,7 @@ impl Binder<'_> {
         }
     }
 
-    pub(super) fn whole_row(&mut self, table: &ScopeTable) -> Expr {
+    pub(super) fn whole_row(&self, table: &ScopeTable) -> Expr {
         let columns = self.use_columns(&table.columns);
         match (&columns[..], table.present) {
             ([only], _) if table.is_scalar => only.expr.clone(),

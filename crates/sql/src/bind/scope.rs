@@ -237,18 +237,18 @@ impl Binder<'_> {
     }
 
     /// `table.*`.
-    pub(super) fn table_columns(&mut self, table: &Name) -> Result<Vec<ScopeColumn>> {
-        let columns = self.scope_table(table)?.columns.clone();
-        Ok(self.use_columns(&columns))
+    pub(super) fn table_columns(&self, table: &Name) -> Result<Vec<ScopeColumn>> {
+        Ok(self.use_columns(&self.scope_table(table)?.columns))
     }
 
     /// Every column that a statement picks from a scope passes through here.
-    pub(super) fn use_columns(&mut self, columns: &[ScopeColumn]) -> Vec<ScopeColumn> {
+    pub(super) fn use_columns(&self, columns: &[ScopeColumn]) -> Vec<ScopeColumn> {
+        columns.iter().for_each(|column| self.note_use(&column.expr));
         columns.to_vec()
     }
 
     /// A name that no column has may be that of a table, and then stands for its whole row.
-    pub(super) fn scope_column(&mut self, table: Option<&Name>, name: &str) -> Result<ScopeColumn> {
+    pub(super) fn scope_column(&self, table: Option<&Name>, name: &str) -> Result<ScopeColumn> {
         let found = match table {
             Some(table) => {
                 let ScopeTable { columns, hidden, .. } = self.scope_table(table)?;
@@ -262,8 +262,8 @@ impl Binder<'_> {
         match (found, table) {
             (Some(column), _) => Ok(self.use_columns(&[column]).remove(0)),
             (None, Some(table)) => Err(no_column(name, &format!("{}.{name}", table.name))),
-            (None, None) => match self.find_table(None, name)?.cloned() {
-                Some(table) => Ok(ScopeColumn::new(name, self.whole_row(&table))),
+            (None, None) => match self.find_table(None, name)? {
+                Some(table) => Ok(ScopeColumn::new(name, self.whole_row(table))),
                 None => Err(no_column(name, &format!("\"{name}\""))),
             },
         }

@@ -3,7 +3,7 @@
 use super::{Node, Plan, planner::Planner};
 use crate::{
     bind::Common,
-    expr::Op,
+    expr::{Expr, Op},
     logical::{CommonTable, Query, Rel},
 };
 
@@ -24,13 +24,16 @@ pub struct Subquery {
 impl Planner {
     /// Puts each WITH query that has one use in the place of that use.
     pub(super) fn inline_common(&self, rel: &mut Rel, repeats: bool) {
-        if let Rel::Common { index, .. } = rel
+        if let Rel::Common { index, columns } = rel
             && let Some(Common { table: CommonTable::Query(query), runs_once, uses: 1 }) =
                 &self.common[*index]
             && !(*runs_once && repeats)
         {
+            let renamed = columns.iter().zip(&query.output).filter(|(new, old)| new != old);
+            let renamed = renamed.map(|(&new, &old)| (new, Expr::column(old, self.ty(old))));
+            let body = query.rel.clone().map(renamed.collect());
             // No condition is pushed through a limit.
-            *rel = if *runs_once { query.rel.clone().limit(None, None) } else { query.rel.clone() };
+            *rel = if *runs_once { body.limit(None, None) } else { body };
             return self.inline_common(rel, repeats);
         }
         let repeats_last = matches!(rel, Rel::Lateral { .. } | Rel::Recursive { .. });

@@ -10,9 +10,15 @@ impl Session {
     pub(super) async fn prepare_named(&mut self, prepare: &Prepare) -> Result<()> {
         self.statements.make_room(&prepare.name)?;
         let view = self.txn().statement().sql()?;
-        let _catalog = self.catalog(&view).await?;
-        let types = prepare.types.iter().map(|name| Ok(crate::bind::column_type(name)?.ty));
-        let types = types.collect::<Result<_>>()?;
+        let catalog = self.catalog(&view).await?;
+        let types = {
+            let binder = crate::bind::Binder::new(&catalog, &self.context, None);
+            prepare
+                .types
+                .iter()
+                .map(|name| Ok(binder.column_type(name)?.ty))
+                .collect::<Result<_>>()?
+        };
         let (prepared, _) = self.plan(Some((*prepare.statement).clone()), Some(types)).await?;
         self.statements.insert(&prepare.name, prepared);
         Ok(())

@@ -33,11 +33,16 @@ scripts! {
     cursors
     definitions
     expressions
+    groups
     pgbench
     queries
+    rows
     sessions
     spilling
+    subqueries
     transactions
+    windows
+    with
 }
 
 #[test]

@@ -13,6 +13,8 @@ WITH t AS NOT MATERIALIZED (SELECT count(*) FROM visit) SELECT * FROM t a, t b
 WITH a AS (SELECT count(*) n FROM ward), b AS (TABLE a), c AS (SELECT n + 1 FROM b) SELECT * FROM a, b, b b2, c
 WITH a (x) AS (SELECT count(*) FROM ward), b (y) AS (TABLE a) SELECT x, y, c.y FROM b, a, b c (y) WHERE c.y > 0
 SELECT id, (WITH t AS (SELECT count(*) n FROM visit WHERE ward = w.id) SELECT a.n + b.n FROM t a, t b) FROM ward w
+WITH a AS (SELECT count(*) x, max(id) y FROM visit), b AS (SELECT y FROM a) SELECT * FROM b, b c
+WITH a AS (SELECT max(id) n FROM visit), b AS (DELETE FROM ward WHERE id IN (TABLE a)) SELECT 1
 WITH unused AS (SELECT 1 / (id - id) FROM ward) SELECT 1
 
 -- Recursion
