@@ -31,7 +31,7 @@ impl Database {
 
     /// Closes the database now, and reports what a drop could not. Connections then get `57P01`.
     pub fn close(self) -> Result<()> {
-        self.engine.kv().close().map_err(storage_error)
+        self.engine.close()
     }
 
     /// The asynchronous engine beneath, which needs no particular runtime.

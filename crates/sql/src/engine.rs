@@ -61,6 +61,14 @@ impl Engine {
         &self.0.kv
     }
 
+    /// Stops cleanly, so that sequences go on where they stand. Blocks.
+    pub fn close(&self) -> Result<()> {
+        self.0.kv.wake();
+        // If this fails, they only skip some values.
+        _ = futures_lite::future::block_on(self.0.sequences.save(&self.0));
+        self.0.kv.close().sql()
+    }
+
     /// The role's opaque login verifier, if one has been set.
     pub async fn verifier(&self, role: &str) -> Result<Option<Vec<u8>>> {
         self.0.kv.wake();

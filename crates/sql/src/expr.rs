@@ -32,8 +32,6 @@ pub enum Op {
     Call(Function),
     Cast(Cast),
     Routine(&'static Routine),
-    /// The next value of a sequence.
-    Next(u64),
     Array(ArrayOp),
     Record(RecordOp),
     And,
@@ -195,7 +193,6 @@ impl Expr {
         self.any(&mut |expr| match &expr.op {
             Op::Call(function) => function.volatility() == Volatility::Volatile,
             Op::Routine(routine) => routine.volatility == Volatility::Volatile,
-            Op::Next(_) => true,
             // Without outer values, a subquery runs once.
             Op::Subquery { volatile, .. } => *volatile && !expr.args.is_empty(),
             _ => false,

@@ -33,6 +33,7 @@ mod engine;
 mod error;
 mod exec;
 mod expr;
+mod implication;
 mod logical;
 mod memory;
 mod plan;

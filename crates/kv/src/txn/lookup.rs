@@ -19,6 +19,11 @@ impl Lookup {
         self.rest.len()
     }
 
+    /// The index of each requested key that is still to come.
+    pub fn sources(&self) -> impl Iterator<Item = usize> {
+        (0..self.rest.len()).map(|i| self.rest.source(i))
+    }
+
     /// The next entries; none only at the end.
     pub async fn next(&mut self) -> Result<Entries> {
         let mut piece = self.rest.take_front(PIECE_BYTES);

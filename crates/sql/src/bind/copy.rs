@@ -5,10 +5,13 @@ use std::sync::Arc;
 use deadpan_syntax::ast::{self, CopyOption, Name};
 use deadpan_types::{Result, bail};
 
-use super::{Binder, scope::Scope};
+use super::{
+    Binder,
+    change::{Target, inputs},
+};
 use crate::{
-    catalog::Table,
-    change::NewRow,
+    catalog::{ColumnDefault, Table},
+    change::{Rules, reads_any},
     copy::{Format, Way},
     expr::{Expr, resolved},
     logical::{Field, Query, Rel},
@@ -20,36 +23,33 @@ pub struct CopyFrom {
     pub columns: Vec<usize>,
     /// One for each of the table's columns, over the data.
     pub values: Vec<Expr>,
-    /// Over the values, as are the conditions.
-    pub row: NewRow,
+    /// Over those values.
     pub conditions: Vec<Expr>,
+    pub rules: Rules,
     pub format: Format,
 }
 
 impl Binder<'_> {
     pub fn copy_in(&mut self, copy: &ast::CopyFrom) -> Result<CopyFrom> {
-        let (table, columns, mut row) = self.copy_from(&copy.table, &copy.columns)?;
-        let format = table_format(&table, &columns, &copy.options, Way::In)?;
-        let new = self.table_ref(&table);
-        let scope = Scope::of(self.stored_table(&new, &table.name));
+        let (target, scope) =
+            self.target(&ast::Target { table: copy.table.clone(), alias: None })?;
+        let (new, table) = (&target.stored, self.catalog.table(&copy.table)?);
+        let (columns, format) = columns_and_format(&target, &copy.columns, &copy.options, Way::In)?;
         let (conditions, _) =
             self.in_level(scope, new.first, Some("COPY FROM WHERE"), |binder| {
                 binder.filter(copy.filter.as_ref())
             })?;
+        let conditions = resolved(conditions, &new.columns());
         if conditions.iter().any(Expr::has_subquery) {
             bail!(FEATURE_NOT_SUPPORTED, "cannot use subquery in COPY FROM WHERE condition");
         }
-        let whole =
-            resolved(new.columns().into_iter().map(|id| self.column(id)).collect(), &new.columns());
-        let values = std::mem::replace(&mut row.values, whole);
-        Ok(CopyFrom {
-            table,
-            columns,
-            values,
-            row,
-            conditions: resolved(conditions, &new.columns()),
-            format,
-        })
+        let rules = self.rules(table, true)?;
+        let generated: Vec<_> = rules.generated.iter().map(|&(at, _)| at).collect();
+        if conditions.iter().any(|condition| reads_any(condition, &generated)) {
+            bail!(INVALID_COLUMN_REFERENCE, "generated columns cannot be used in COPY FROM WHERE");
+        }
+        let values = self.with_defaults(table, inputs(table, &columns))?;
+        Ok(CopyFrom { table: table.clone(), columns, values, conditions, rules, format })
     }
 
     pub fn copy_table_out(
@@ -58,11 +58,11 @@ impl Binder<'_> {
         columns: &[String],
         options: &[CopyOption],
     ) -> Result<(Query, Format)> {
-        let (table, columns, _) = self.copy_from(name, columns)?;
-        let format = table_format(&table, &columns, options, Way::Out)?;
-        let table = self.table_ref(&table);
-        let output = columns.into_iter().map(|at| table.column(at)).collect();
-        Ok((Query { rel: Rel::Scan(table), output }, format))
+        let stored = self.table_ref(self.catalog.table(name)?);
+        let target = Target { stored, conditions: Vec::new() };
+        let (columns, format) = columns_and_format(&target, columns, options, Way::Out)?;
+        let output = columns.into_iter().map(|at| target.stored.column(at)).collect();
+        Ok((Query { rel: Rel::Scan(target.stored), output }, format))
     }
 }
 
@@ -74,12 +74,23 @@ pub fn result_format(fields: Option<Vec<Field>>, options: &[CopyOption]) -> Resu
     Format::new(options, Way::Out, fields.into_iter().map(|field| field.name).collect(), |_| false)
 }
 
-fn table_format(
-    table: &Table,
-    columns: &[usize],
+/// Generated columns are not copied.
+fn columns_and_format(
+    target: &Target,
+    names: &[String],
     options: &[CopyOption],
     way: Way,
-) -> Result<Format> {
-    let names = columns.iter().map(|&at| table.columns[at].name.clone()).collect();
-    Format::new(options, way, names, |name| table.find_column(name).is_some())
+) -> Result<(Vec<usize>, Format)> {
+    let (generated, columns): (Vec<_>, Vec<_>) = (target.positions(names)?.into_iter())
+        .partition(|&at| matches!(target.column(at).default, ColumnDefault::Generated { .. }));
+    if let Some(&at) = generated.first().filter(|_| !names.is_empty()) {
+        bail!(
+            INVALID_COLUMN_REFERENCE,
+            "column \"{}\" is a generated column",
+            target.column(at).name
+        );
+    }
+    let names = columns.iter().map(|&at| target.column(at).name.clone()).collect();
+    let format = Format::new(options, way, names, |name| target.position(name).is_ok())?;
+    Ok((columns, format))
 }

@@ -17,7 +17,7 @@ use crate::{
         Address, Attnum, Catalog, ColumnDefault, Index, Oid, Pins, Recorder, Stored, StoredExpr,
         Table, TableColumn,
     },
-    expr::{ColumnId, ColumnSet, Expr, Op},
+    expr::{ColumnId, ColumnSet, Expr},
 };
 
 /// Where the meaning of names comes from, and where it goes.
@@ -182,8 +182,9 @@ impl Binder<'_> {
                 self.replay(value, |b| b.row_expr(None, value.parsed()?, Usage::Default(column)))
             }
             ColumnDefault::Sequence { sequence, .. } => {
-                let counter = self.catalog.sequence(*sequence).map_or(0, |found| found.counter);
-                self.assign(Expr::leaf(Op::Next(counter), Type::Int8), column)
+                let sequence = Expr::constant(i64::from(*sequence), Type::Regclass);
+                self.function("nextval", vec![sequence])
+                    .and_then(|value| self.assign(value, column))
             }
         }
     }

@@ -3,7 +3,7 @@
 //! | tree | key | value |
 //! | --- | --- | --- |
 //! | rows | the row key: the primary key's columns, or else a row id | the whole row |
-//! | unique index, no column NULL | the columns | the row key |
+//! | unique index, with no NULL that is distinct | the columns | the row key |
 //! | any other index entry | the columns, then the row key | empty |
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -82,11 +82,12 @@ impl Table {
             return Ok(value);
         }
         index.columns.iter().try_fold(key, |rest, &(position, order)| {
-            Ok(&rest[key::field_len(self.columns[position].ty.ty, order, rest)?..])
+            Ok(&rest[key::field_len(self.key_type(index, position), order, rest)?..])
         })
     }
 }
 
+/// Here the table's columns are followed by the index's expressions.
 impl Index {
     pub fn encode_columns(&self, rows: &Batch, row: usize, out: &mut Vec<u8>) {
         for &(position, order) in &self.columns {
@@ -97,7 +98,8 @@ impl Index {
 
     /// Whether no other row may have this row's values in the index's columns.
     pub fn excludes_others(&self, rows: &Batch, row: usize) -> bool {
-        self.is_unique() && self.columns.iter().all(|&(at, _)| !rows.column(at).is_null(row))
+        let is_null = |&(at, _): &(usize, _)| rows.column(at).is_null(row);
+        self.is_unique() && (self.nulls_not_distinct || !self.columns.iter().any(is_null))
     }
 
     /// A secondary index's entry for each row.

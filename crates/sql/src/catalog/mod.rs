@@ -25,7 +25,7 @@ pub use names::{Catalog, Relation};
 pub use object::*;
 pub use objects::{Objects, Space};
 pub use pinned::{Pins, Recorder, Stored, StoredExpr, StoredQuery};
-pub use sequence::Sequences;
+pub use sequence::{Position, Sequences};
 pub use stored::store_role;
 pub use table::*;
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use deadpan_kv::Tree;
 use deadpan_types::{Result, error};
 use imbl::{OrdMap, OrdSet};
 
@@ -23,8 +22,6 @@ pub struct Objects {
     constraint_names: OrdSet<(Oid, String, Oid)>,
     dependencies: OrdSet<Dependency>,
     pub(super) verifiers: OrdMap<String, Vec<u8>>,
-    /// Made when a sequence is first used.
-    pub sequence_marks: Option<Tree>,
 }
 
 /// The names of one parent's children must differ within each of these.

@@ -3,7 +3,7 @@
 //! | key | value |
 //! | --- | --- |
 //! | `o`, an OID | a version byte and a Borsh-encoded [`Entry`] |
-//! | `s`; `u`, a role's name | the same |
+//! | `u`, a role's name | the same |
 //! | `~`, a parent's OID, a [`Space`](super::Space), a name | empty |
 //!
 //! The last is never read: two transactions that claim one name collide on its key.
@@ -20,7 +20,6 @@ use crate::error::IntoSql;
 const VERSION: u8 = 3;
 const OBJECT: u8 = b'o';
 const ROLE: u8 = b'u';
-const SEQUENCE_MARKS: u8 = b's';
 const NAME: u8 = b'~';
 
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -31,10 +30,6 @@ enum Entry {
     Role {
         name: String,
         verifier: Vec<u8>,
-    },
-    SequenceMarks {
-        root: u32,
-        table: u32,
     },
 }
 
@@ -73,7 +68,6 @@ fn apply(objects: &mut Objects, value: &[u8]) -> Result<()> {
         Entry::Object(object) => objects.put(object),
         Entry::Dropped(oid) => objects.remove(oid),
         Entry::Role { name, verifier } => _ = objects.verifiers.insert(name, verifier),
-        Entry::SequenceMarks { root, table } => objects.sequence_marks = Some(Tree { root, table }),
     }
     Ok(())
 }
@@ -104,7 +98,7 @@ pub async fn reload(view: &View, mut objects: Objects, mut keys: Vec<Bytes>) -> 
                 built_in.get(oid).cloned().into_iter().for_each(|object| objects.put(object));
             }
             [ROLE, name @ ..] => _ = objects.verifiers.remove(&*String::from_utf8_lossy(name)),
-            _ => objects.sequence_marks = None,
+            _ => return Err(malformed()),
         }
     }
     let entries = view.untracked().get(Tree::CATALOG, &keys, Columns::ALL).await.sql()?;
@@ -115,11 +109,6 @@ pub async fn reload(view: &View, mut objects: Objects, mut keys: Vec<Bytes>) -> 
 pub async fn store_role(txn: &Txn, role: &str, verifier: &[u8]) -> Result<()> {
     let entry = Entry::Role { name: role.into(), verifier: verifier.into() };
     txn.write(Tree::CATALOG, vec![put(key(ROLE, role.as_bytes()), &entry)]).await.sql()
-}
-
-pub async fn store_sequence_marks(txn: &Txn, Tree { root, table }: Tree) -> Result<()> {
-    let (key, value) = (key(SEQUENCE_MARKS, &[]), encode(&Entry::SequenceMarks { root, table }));
-    claim(txn, vec![Write::Insert { key, value }]).await
 }
 
 /// Creates, alters or drops an object's entry, claiming and freeing names to match.

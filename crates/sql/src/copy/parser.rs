@@ -67,6 +67,11 @@ impl<'a> Parser<'a> {
         Ok(None)
     }
 
+    /// Names, in the error, the line that gave a row of the last batch.
+    pub fn blame(&self, error: Error, row: usize) -> Error {
+        self.located(error, self.lines[row], None, None)
+    }
+
     fn has_room(&self, columns: &[ColumnBuilder]) -> bool {
         let bytes = || columns.iter().map(ColumnBuilder::byte_size).sum::<usize>();
         self.lines.len() < BATCH_ROWS && (self.lines.len() % 16 != 1 || bytes() < BATCH_BYTES)

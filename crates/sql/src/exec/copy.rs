@@ -7,7 +7,13 @@ use deadpan_types::Result;
 use futures_lite::StreamExt;
 use parking_lot::Mutex;
 
-use super::{BATCH_BYTES, Env, Event, Rows, statement::Emitter, write};
+use super::{
+    BATCH_BYTES, Env, Event, Rows,
+    constraint::{lock_parents, settle},
+    statement::Emitter,
+    subset,
+    write::Writer,
+};
 use crate::{
     bind::CopyFrom,
     copy::{Format, Parser, Printed, Printer},
@@ -25,6 +31,8 @@ pub async fn copy_in(env: Env<'_, '_>, copy: &CopyFrom, out: &Emitter) -> Result
     let CopyFrom { table, format, .. } = copy;
     // Data cannot be asked for twice, so a changed table must show itself first.
     env.txn.lock_table(table.number, LockMode::Shared).await.sql()?;
+    lock_parents(env, table).await?;
+    let mut writer = Writer::new(env, table, &copy.rules, false);
     let inbox = Arc::new(Mutex::new(Inbox { data: Vec::new(), wanted: BATCH_BYTES, ended: false }));
     let (columns, binary) = (format.columns(), format.is_binary());
     out.emit(Event::CopyIn { columns, binary, inbox: inbox.clone() }).await;
@@ -38,14 +46,21 @@ pub async fn copy_in(env: Env<'_, '_>, copy: &CopyFrom, out: &Emitter) -> Result
         let mut rest = &data[..];
         while let Some(source) = parser.next_batch(&mut rest, ended)? {
             let rows = env.evaluate_all(&copy.values, &source).await?;
-            let rows = env.filter(&copy.conditions, rows).await?;
-            let rows = write::new_rows(env, table, &copy.row, &rows).await?;
-            write::insert(env, table, &rows).await?;
-            count += rows.len() as u64;
+            let kept = env.passing(&copy.conditions, &rows).await?;
+            count += kept.len() as u64;
+            let written = async {
+                let rows = writer.complete(subset(rows, &kept)).await?;
+                writer.insert(&rows).await
+            };
+            written.await.map_err(|error| match writer.refused {
+                Some(row) => parser.blame(error, kept[row] as usize),
+                None => error,
+            })?;
             env.pause(source.len()).await;
         }
         if ended {
-            return Ok(count);
+            writer.finish().await?;
+            return settle(env).await.map(|()| count);
         }
         data.drain(..data.len() - rest.len());
         // Doubling keeps the rescanning of one long row linear.

@@ -109,11 +109,6 @@ impl Env<'_, '_> {
                 self.evaluate(&expr.args[1], &extended).await
             }),
             Op::Subquery { index, test, .. } => Box::pin(self.subquery(*index, test, expr, batch)),
-            Op::Next(sequence) => Box::pin(async move {
-                let values =
-                    self.engine.sequences.take(&self.engine, *sequence, batch.len() as i64).await?;
-                Ok(Column::from_ints(Type::Int8, values.collect()))
-            }),
             Op::Routine(routine) => Box::pin(async move {
                 routine.call(&self, &self.evaluate_all(&expr.args, batch).await?).await
             }),

@@ -5,7 +5,7 @@
 use deadpan_kv::{self as kv, Columns, Cursor, Direction, Entries, KeyRange, Tree, Write};
 use deadpan_types::{Batch, Column, Error, Result, bail, error};
 
-use super::{BATCH_ROWS, Env, sorter::Sorter, write::describe_key};
+use super::{BATCH_ROWS, Env, entries::describe_key, sorter::Sorter};
 use crate::{
     catalog::{Index, IndexKind, Pairs, Table, TableDefinition},
     error::IntoSql,
@@ -164,11 +164,9 @@ fn duplicated<'a>(
 ) -> Error {
     let error = error!(UNIQUE_VIOLATION, "could not create unique index \"{}\"", index.name);
     let error = error.with_table(&table.name).with_constraint(&index.name);
-    match table.codec.decode(row, &(0..table.columns.len()).collect::<Vec<_>>()) {
-        Ok(row) if !row.is_empty() => error.with_detail(format!(
-            "{} is duplicated.",
-            describe_key(table, index, &row, 0, &env.context)
-        )),
+    match table.codec.decode(row, &index.columns.iter().map(|&(at, _)| at).collect::<Vec<_>>()) {
+        Ok(row) if !row.is_empty() => error
+            .with_detail(format!("{} is duplicated.", describe_key(env, table, index, &row, 0))),
         _ => error,
     }
 }

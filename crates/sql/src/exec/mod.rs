@@ -6,8 +6,10 @@
 mod aggregate;
 mod change;
 mod common;
+mod constraint;
 mod copy;
 mod define;
+mod entries;
 mod evaluate;
 mod expand;
 mod hash_join;
@@ -39,6 +41,7 @@ use std::{
 };
 
 use async_fn_stream::{TryStreamEmitter, try_fn_stream};
+pub use constraint::Deferred;
 pub use copy::Inbox;
 use deadpan_kv::{Txn, View};
 use deadpan_types::{Batch, Context, Error, Result, Value};
@@ -81,14 +84,15 @@ struct State<'a> {
     common: once::Once<tape::Tape<'a>>,
     /// By the address of their joins.
     tables: once::Once<hash_join::KeptTable<'a>>,
+    changes: change::Changes<'a>,
     /// Rows handled so far.
     work: AtomicUsize,
 }
 
 impl<'r> State<'r> {
     fn new(run: &'r Run) -> Self {
-        let (subqueries, common, tables, work) = Default::default();
-        State { run, subqueries, common, tables, work }
+        let (subqueries, common, tables, changes, work) = Default::default();
+        State { run, subqueries, common, tables, changes, work }
     }
 }
 

@@ -13,7 +13,7 @@ use deadpan_types::{Batch, Column, Error, Result, Type, ValueRef};
 use futures_lite::{Stream, StreamExt};
 use parking_lot::Mutex;
 
-use super::{Demand, Env, Inbox, Rows, Run, State, change, copy, define, spool::Spool};
+use super::{Demand, Env, Inbox, Rows, Run, State, change, constraint, copy, define, spool::Spool};
 use crate::{
     Notice,
     plan::{Action, Plan},
@@ -100,6 +100,7 @@ async fn other_action<'a>(env: Env<'a, '_>, action: &'a Action<Plan>, out: &Emit
             };
             count = copy::copy_out(env, rows, format, out).await?;
         }
+        Action::SetConstraints(set) => constraint::set_constraints(env, set).await?,
         Action::Define(definition) => {
             for notice in define::define(env, definition).await? {
                 out.emit(Event::Notice(notice)).await;
@@ -145,5 +146,6 @@ async fn hold_result<'a>(
         _ => unreachable!("nothing else has a result"),
     }
     env.finish_common_changes().await?;
+    constraint::settle(env).await?;
     Ok(count)
 }

@@ -1,142 +1,201 @@
 //! INSERT ... ON CONFLICT.
+//!
+//! Each row sees what those before it did. Rows that cannot affect one another go together.
+
+use std::ops::Range;
 
 use deadpan_kv::{Bytes, Columns, LockMode, MAX_KEY, Wait};
-use deadpan_types::{Batch, Column, Result, Type, Value, bail};
+use deadpan_types::{Batch, Column, Result, Type, ValueRef, bail};
+use hashbrown::HashSet;
 
-use super::{Env, key_table::KeyTable, write};
+use super::{subset, write::Writer};
 use crate::{
-    catalog::{Index, IndexKind, Table},
-    change::OnConflict,
+    change::{Assignment, OnConflict},
     error::IntoSql,
-    memory::Reservation,
+    expr::Expr,
 };
 
-pub struct Upsert<'a, 'r> {
-    env: Env<'a, 'r>,
-    table: &'a Table,
-    clause: &'a OnConflict,
-    /// For DO UPDATE: the arbiter keys of the rows written so far.
-    written: KeyTable,
-    memory: Reservation<'r>,
+/// A unique index, with each proposed row's key unless nothing can collide with that.
+struct Arbiter {
+    /// A position among the table's indexes.
+    index: usize,
+    keys: Vec<Option<Bytes>>,
 }
 
-impl<'a, 'r> Upsert<'a, 'r> {
-    pub fn new(env: Env<'a, 'r>, table: &'a Table, clause: &'a OnConflict) -> Self {
-        Upsert { env, table, clause, written: KeyTable::default(), memory: env.reservation() }
+/// Returns the rows that were inserted or updated. The proposed ones are complete.
+pub async fn upsert(
+    writer: &mut Writer<'_, '_>,
+    clause: &OnConflict,
+    rows: Batch,
+) -> Result<Batch> {
+    let mut arbiters = Vec::new();
+    for &index in &clause.arbiters {
+        let (indexed, mut keys) = (writer.indexed(index, &rows).await?, vec![None; rows.len()]);
+        // A key that is too long fails when it is written.
+        let short = indexed.unique_keys().filter(|(_, key)| key.len() <= MAX_KEY);
+        short.for_each(|(row, key)| keys[row] = Some(key));
+        arbiters.push(Arbiter { index, keys });
     }
-
-    /// Returns the rows that were inserted or updated.
-    pub async fn write(&mut self, rows: Batch) -> Result<Batch> {
-        let (env, table) = (self.env, self.table);
-        self.lock_keys(&rows).await?;
-        let mut results = Vec::new();
-        for row in 0..rows.len() {
-            let proposed = rows.slice(row..row + 1);
-            let result = match self.existing(&proposed).await? {
-                None => write::insert(env, table, &proposed).await.map(|()| Some(proposed))?,
-                Some(key) => self.update(key, proposed).await?,
-            };
-            if let Some(result) = result {
-                self.remember(&result)?;
-                results.push(result);
-            }
-            env.pause(64).await;
-        }
-        let types: Vec<_> = table.columns.iter().map(|column| column.ty.ty).collect();
-        Ok(Batch::concat(&types, &results))
+    lock_keys(writer, clause, &arbiters, rows.len()).await?;
+    let one_by_one = clause.update.as_ref().is_some_and(|(assignment, _)| {
+        let mut indexes = writer.table.indexes.iter().zip(&writer.rules.indexes);
+        arbiters.len() > 1
+            || indexes.any(|(index, rules)| {
+                index.is_unique() && rules.depend_on(index, &assignment.assigned)
+            })
+    });
+    let (mut results, mut start) = (Vec::new(), 0);
+    while start < rows.len() {
+        let end = if one_by_one { start + 1 } else { first_repeat(&arbiters, start..rows.len()) };
+        let existing = existing(writer, &arbiters, start..end).await?;
+        results.push(write(writer, clause, rows.slice(start..end), existing).await?);
+        writer.env.pause(end - start + 64).await;
+        start = end;
     }
+    results.retain(|rows| !rows.is_empty());
+    let types: Vec<_> = rows.columns().iter().map(Column::ty).collect();
+    Ok(Batch::concat(&types, &results))
+}
 
-    /// Keeps others from taking the keys of the rows that may be written, and brings the pages of
-    /// all the keys in at once.
-    async fn lock_keys(&self, rows: &Batch) -> Result<()> {
-        let (env, table) = (self.env, self.table);
-        let (mut wanted, mut skipped) = (Vec::new(), vec![false; rows.len()]);
-        for &arbiter in &self.clause.arbiters {
-            let index = &table.indexes[arbiter];
-            let keyed =
-                (0..rows.len()).filter_map(|row| Some((row, unique_key(index, rows, row)?)));
-            let (owners, keys): (Vec<_>, Vec<_>) = keyed.unzip();
-            let view = env.view.untracked();
-            let found = view.get(table.tree(index), &keys, Columns::of([])).await.sql()?;
-            if self.clause.update.is_none() {
-                (0..found.len()).for_each(|i| skipped[owners[found.source(i)]] = true);
-            }
-            wanted.push((table.tree(index), owners, keys));
-        }
-        for (tree, owners, keys) in wanted {
-            let written = owners.into_iter().zip(keys).filter(|&(row, _)| !skipped[row]);
-            let keys: Vec<_> = written.map(|(_, key)| key).collect();
-            if !keys.is_empty() {
-                env.txn.lock_rows(tree, &keys, LockMode::Exclusive, Wait::Block).await.sql()?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The key of a row that the proposed one collides with.
-    async fn existing(&self, proposed: &Batch) -> Result<Option<Bytes>> {
-        for &arbiter in &self.clause.arbiters {
-            let index = &self.table.indexes[arbiter];
-            let Some(key) = unique_key(index, proposed, 0) else { continue };
-            if self.written.find(&tagged(arbiter, &key)).is_some() {
-                bail!(
-                    CARDINALITY_VIOLATION,
-                    "ON CONFLICT DO UPDATE command cannot affect row a second time"
-                );
-            }
-            let view = self.env.txn.latest();
-            let found = view.get(self.table.tree(index), &[&key], Columns::of([])).await.sql()?;
-            if !found.is_empty() {
-                let is_primary = index.kind == IndexKind::Primary;
-                return Ok(Some(if is_primary {
-                    key
-                } else {
-                    Bytes::copy_from_slice(found.value(0))
-                }));
-            }
-        }
-        Ok(None)
-    }
-
-    async fn update(&self, key: Bytes, proposed: Batch) -> Result<Option<Batch>> {
-        let Some((assignment, conditions)) = &self.clause.update else { return Ok(None) };
-        let (env, table, keys) = (self.env, self.table, [key]);
-        env.txn.lock_rows(table.rows(), &keys, LockMode::Exclusive, Wait::Block).await.sql()?;
-        let found = env.txn.latest().get(table.rows(), &keys, Columns::ALL).await.sql()?;
-        let all: Vec<_> = (0..table.columns.len()).collect();
-        let mut source = table.codec.decode((0..found.len()).map(|i| found.value(i)), &all)?;
-        if source.is_empty() {
-            bail!(DATA_CORRUPTED, "an index of \"{}\" points to a missing row", table.name);
-        }
-        source.push_column(Column::constant(Type::Bytea, Value::Bytes(keys[0][..].into()), 1));
-        proposed.into_columns().into_iter().for_each(|column| source.push_column(column));
-        if env.passing(conditions, &source).await?.is_empty() {
-            return Ok(None);
-        }
-        let new = write::new_rows(env, table, &assignment.row, &source).await?;
-        write::update(env, table, &source, &new, &assignment.assigned).await?;
-        Ok(Some(new))
-    }
-
-    fn remember(&mut self, row: &Batch) -> Result<()> {
-        if self.clause.update.is_some() {
-            for &arbiter in &self.clause.arbiters {
-                if let Some(key) = unique_key(&self.table.indexes[arbiter], row, 0) {
-                    self.written.insert(&tagged(arbiter, &key));
-                }
-            }
-        }
-        self.memory.require(self.written.byte_size())
+impl Arbiter {
+    /// Those of the rows that have keys, and the keys.
+    fn keyed(&self, rows: impl Iterator<Item = usize>) -> (Vec<usize>, Vec<Bytes>) {
+        rows.filter_map(|row| Some((row, self.keys[row].clone()?))).unzip()
     }
 }
 
-/// `None` if nothing can collide with the row. A key that is too long fails when it is written.
-fn unique_key(index: &Index, rows: &Batch, row: usize) -> Option<Bytes> {
-    let mut key = Vec::new();
-    index.encode_columns(rows, row, &mut key);
-    (index.excludes_others(rows, row) && key.len() <= MAX_KEY).then(|| key.into())
+/// The first of the rows with a key that an earlier one has, or else their end.
+fn first_repeat(arbiters: &[Arbiter], mut rows: Range<usize>) -> usize {
+    let (mut seen, end) = (HashSet::new(), rows.end);
+    let repeats = |&row: &usize| {
+        arbiters
+            .iter()
+            .any(|a| a.keys[row].as_ref().is_some_and(|key| !seen.insert((a.index, key))))
+    };
+    rows.find(repeats).unwrap_or(end)
 }
 
-fn tagged(arbiter: usize, key: &[u8]) -> Vec<u8> {
-    [&(arbiter as u32).to_le_bytes(), key].concat()
+/// Keeps others from taking the keys of the rows that may be written, and brings the pages of all
+/// the keys in at once.
+async fn lock_keys(
+    writer: &Writer<'_, '_>,
+    clause: &OnConflict,
+    arbiters: &[Arbiter],
+    rows: usize,
+) -> Result<()> {
+    let (env, table, mut skipped) = (writer.env, writer.table, vec![false; rows]);
+    let tree = |arbiter: &Arbiter| table.tree(&table.indexes[arbiter.index]);
+    for arbiter in arbiters {
+        let (owners, keys) = arbiter.keyed(0..rows);
+        let found = env.view.untracked().find(tree(arbiter), &keys, Columns::of([])).await.sql()?;
+        if clause.update.is_none() {
+            found.sources().for_each(|i| skipped[owners[i]] = true);
+        }
+    }
+    for arbiter in arbiters {
+        let (_, keys) = arbiter.keyed((0..rows).filter(|&row| !skipped[row]));
+        if !keys.is_empty() {
+            env.txn
+                .lock_rows(tree(arbiter), &keys, LockMode::Exclusive, Wait::Block)
+                .await
+                .sql()?;
+        }
+    }
+    Ok(())
+}
+
+/// For each proposed row, the key of a stored one that it collides with.
+async fn existing(
+    writer: &Writer<'_, '_>,
+    arbiters: &[Arbiter],
+    rows: Range<usize>,
+) -> Result<Vec<Option<Bytes>>> {
+    let (table, view, mut existing) =
+        (writer.table, writer.env.txn.latest(), vec![None; rows.len()]);
+    for arbiter in arbiters {
+        let open = rows.clone().filter(|row| existing[row - rows.start].is_none());
+        let ((owners, keys), tree) =
+            (arbiter.keyed(open), table.tree(&table.indexes[arbiter.index]));
+        let mut found = view.find(tree, &keys, Columns::of([])).await.sql()?;
+        let mut note = |i: usize, row_key| existing[owners[i] - rows.start] = Some(row_key);
+        if writer.is_primary(arbiter.index) {
+            found.sources().for_each(|i| note(i, keys[i].clone()));
+            continue;
+        }
+        while found.remaining() > 0 {
+            let entries = found.next().await.sql()?;
+            (0..entries.len())
+                .for_each(|i| note(entries.source(i), Bytes::copy_from_slice(entries.value(i))));
+        }
+    }
+    Ok(existing)
+}
+
+/// Returns the rows that were written, in the order in which they were proposed.
+async fn write(
+    writer: &mut Writer<'_, '_>,
+    clause: &OnConflict,
+    proposed: Batch,
+    existing: Vec<Option<Bytes>>,
+) -> Result<Batch> {
+    let (fresh, colliding): (Vec<u32>, Vec<u32>) =
+        (0..proposed.len() as u32).partition(|&row| existing[row as usize].is_none());
+    let mut parts = vec![(subset(proposed.clone(), &fresh), fresh)];
+    if !parts[0].1.is_empty() {
+        writer.insert(&parts[0].0).await?;
+    }
+    if let Some((assignment, conditions)) = clause.update.as_ref().filter(|_| !colliding.is_empty())
+    {
+        let keys: Vec<_> = existing.into_iter().flatten().collect();
+        parts.extend(update(writer, assignment, conditions, &proposed, &colliding, &keys).await?);
+    }
+    let (batches, origins): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+    let mut picks = vec![None; proposed.len()];
+    for (part, origins) in (0..).zip(origins) {
+        (0..).zip(origins).for_each(|(i, row)| picks[row as usize] = Some((part, i)));
+    }
+    Ok(Batch::interleave(&batches, &picks.into_iter().flatten().collect::<Vec<_>>()))
+}
+
+/// Updates the rows under `keys`, which the `colliding` ones among the `proposed` met. Returns
+/// batches of new rows, with the proposed row behind each.
+async fn update(
+    writer: &mut Writer<'_, '_>,
+    assignment: &Assignment,
+    conditions: &[Expr],
+    proposed: &Batch,
+    colliding: &[u32],
+    keys: &[Bytes],
+) -> Result<Vec<(Batch, Vec<u32>)>> {
+    let (env, table, mut updated) = (writer.env, writer.table, Vec::new());
+    if keys.iter().any(|key| env.state.changes.written.has(table, key)) {
+        bail!(
+            CARDINALITY_VIOLATION,
+            "ON CONFLICT DO UPDATE command cannot affect row a second time"
+        );
+    }
+    env.txn.lock_rows(table.rows(), keys, LockMode::Exclusive, Wait::Block).await.sql()?;
+    let mut found = env.txn.latest().find(table.rows(), keys, Columns::ALL).await.sql()?;
+    if found.remaining() != keys.len() {
+        bail!(DATA_CORRUPTED, "an index of \"{}\" points to a missing row", table.name);
+    }
+    let all: Vec<_> = (0..table.columns.len()).collect();
+    while found.remaining() > 0 {
+        let stored = found.next().await.sql()?;
+        let each = || 0..stored.len();
+        let origins: Vec<_> = each().map(|i| colliding[stored.source(i)]).collect();
+        let mut source = table.codec.decode(each().map(|i| stored.value(i)), &all)?;
+        source.push_column(Column::from_values(
+            Type::Bytea,
+            each().map(|i| ValueRef::Bytes(stored.key(i))),
+        ));
+        proposed.columns().iter().for_each(|column| source.push_column(column.take(&origins)));
+        let passing = env.passing(conditions, &source).await?;
+        if !passing.is_empty() {
+            let rows = writer.update(assignment, &subset(source, &passing)).await?;
+            updated.push((rows, passing.iter().map(|&i| origins[i as usize]).collect()));
+        }
+    }
+    writer.take_new_keys().await?;
+    Ok(updated)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deadpan_kv::View;
-use deadpan_syntax::ast::{CopySource, CopyTo, Definition, Statement};
+use deadpan_syntax::ast::{CopySource, CopyTo, Definition, SetConstraints, Statement};
 use deadpan_types::{Context, Error, Result, Type, Typmod};
 use hashbrown::HashMap;
 
@@ -44,6 +44,7 @@ pub enum Action<S> {
         source: Box<Action<S>>,
         format: Format,
     },
+    SetConstraints(SetConstraints),
     Define(Definition),
     /// The lines that EXPLAIN prints.
     Explained(Vec<String>),
@@ -58,6 +59,7 @@ impl<S> Action<S> {
                 Action::CopyTo { source: Box::new(source.map(convert)), format }
             }
             Action::CopyFrom(copy) => Action::CopyFrom(copy),
+            Action::SetConstraints(set) => Action::SetConstraints(set),
             Action::Define(definition) => Action::Define(definition),
             Action::Explained(lines) => Action::Explained(lines),
         }
@@ -71,6 +73,7 @@ impl Compiled {
             Action::Query(_) => ("SELECT", true),
             Action::Change(change) => (change.command(), true),
             Action::CopyFrom(_) | Action::CopyTo { .. } => ("COPY", true),
+            Action::SetConstraints(_) => ("SET CONSTRAINTS", false),
             Action::Explained(_) => ("EXPLAIN", false),
             Action::Define(definition) => match definition {
                 Definition::CreateTable(_) => ("CREATE TABLE", false),
@@ -85,19 +88,20 @@ impl Compiled {
 
     pub fn writes(&self) -> bool {
         self.locks_rows
-            || self.changes() > 0
+            || self.changes().next().is_some()
             || matches!(self.action, Action::CopyFrom(_) | Action::Define(_))
     }
 
-    /// How many INSERTs, UPDATEs and DELETEs it has.
-    pub fn changes(&self) -> usize {
+    pub fn changes(&self) -> impl Iterator<Item = &Change<Plan>> {
         let action = match &self.action {
             Action::CopyTo { source, .. } => source,
             action => action,
         };
-        let in_with =
-            self.common.iter().filter(|table| matches!(table, Some(CommonTable::Change(_))));
-        usize::from(matches!(action, Action::Change(_))) + in_with.count()
+        let in_with = self.common.iter().filter_map(|table| match table {
+            Some(CommonTable::Change(change)) => Some(change),
+            _ => None,
+        });
+        in_with.chain(if let Action::Change(change) = action { Some(change) } else { None })
     }
 }
 
@@ -154,6 +158,8 @@ fn bind(binder: &mut Binder, statement: &Statement) -> Result<(Action<Query>, Op
         Statement::Insert(insert) => binder.insert(insert)?,
         Statement::Update(update) => binder.update(update)?,
         Statement::Delete(delete) => binder.delete(delete)?,
+        Statement::Merge(merge) => binder.merge(merge)?,
+        Statement::SetConstraints(set) => return Ok((Action::SetConstraints(set.clone()), None)),
         Statement::Query(query) => {
             let bound = binder.query(query, &[])?;
             return Ok((Action::Query(bound.query), Some(bound.fields)));

@@ -231,7 +231,6 @@ impl Printer<'_> {
             Op::Array(op) => format!("{op:?}({})", args(", ")),
             Op::Record(op) => format!("{op:?}({})", args(", ")),
             Op::Shared => "it".into(),
-            Op::Next(_) => "nextval()".into(),
             Op::Routine(routine) => format!("{}({})", routine.name, args(", ")),
             Op::Case | Op::Coalesce | Op::Let => format!("{:?}({})", expr.op, args(", ")),
         }

@@ -1,6 +1,7 @@
 //! Functions that need the running statement: its catalog, its settings or its session. All others
 //! are in `deadpan_types`.
 
+mod sequence;
 mod session;
 
 use std::{fmt, pin::Pin};
@@ -9,10 +10,11 @@ use deadpan_types::{
     Batch, Cast, CastContext, Column, ColumnBuilder, Result, Type, Value, ValueRef, Volatility,
 };
 
+pub use self::sequence::Drawn;
 use crate::exec::Run;
 
 /// Of overloads that fit a call equally well, the first listed is chosen.
-const ROUTINES: &[&[Routine]] = &[session::ROUTINES];
+const ROUTINES: &[&[Routine]] = &[sequence::ROUTINES, session::ROUTINES];
 
 pub type Pending<'a> = Pin<Box<dyn Future<Output = Result<Value>> + Send + 'a>>;
 

@@ -2,6 +2,7 @@
 
 mod cancel;
 mod cursor;
+mod deferred;
 mod named;
 mod portal;
 mod prepared;

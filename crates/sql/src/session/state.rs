@@ -5,12 +5,18 @@ use std::sync::Arc;
 use deadpan_types::{Error, Result};
 use parking_lot::Mutex;
 
-use crate::settings::{Modes, Settings};
+use crate::{
+    exec::Deferred,
+    routines::Drawn,
+    settings::{Modes, Settings},
+};
 
 #[derive(Default)]
 pub struct SessionState {
     /// By `set_config`. The session takes them over when the statement next pauses.
     assigned: Mutex<Option<Assigned>>,
+    pub drawn: Mutex<Drawn>,
+    pub deferred: Mutex<Deferred>,
 }
 
 pub struct Assigned {

@@ -10,6 +10,7 @@ use super::Session;
 use crate::{
     catalog::Catalog,
     error::IntoSql,
+    exec::Deferred,
     settings::{Modes, Settings},
 };
 
@@ -42,6 +43,7 @@ pub struct Transaction {
 struct Mark {
     name: String,
     savepoint: Savepoint,
+    deferred: Deferred,
     statements: u64,
     modes: Modes,
     settings: Arc<Settings>,
@@ -134,6 +136,9 @@ impl Session {
     }
 
     pub(super) async fn commit_writes(&mut self) -> Result<()> {
+        if self.state.deferred.lock().has_checks() {
+            Box::pin(self.check_deferred()).await?;
+        }
         match self.take_txn() {
             Some(txn) => txn.commit().await.sql(),
             None => Ok(()),
@@ -151,6 +156,7 @@ impl Session {
         let transaction = self.transaction.as_mut()?;
         transaction.lock_timeout = None;
         transaction.savepoints.clear();
+        *self.state.deferred.lock() = Deferred::default();
         transaction.txn.take()
     }
 
@@ -270,11 +276,13 @@ impl Session {
             bail!(PROGRAM_LIMIT_EXCEEDED, "cannot have more than {MAX_SAVEPOINTS} open savepoints");
         }
         let (savepoint, settings) = (self.txn().savepoint(), self.settings.clone());
+        let deferred = self.state.deferred.lock().clone();
         let transaction = self.transaction();
         let (modes, settings_after) = (transaction.modes, transaction.settings_after.clone());
         transaction.savepoints.push(Mark {
             name: name.into(),
             savepoint,
+            deferred,
             statements: transaction.statements,
             modes,
             settings,
@@ -293,9 +301,10 @@ impl Session {
 
     fn roll_back_to(&mut self, name: &str) -> Result<()> {
         let position = self.find_savepoint(name, "ROLLBACK TO SAVEPOINT")?;
-        let (txn, transaction) = (self.txn(), self.transaction());
+        let (txn, state, transaction) = (self.txn(), self.state.clone(), self.transaction());
         transaction.savepoints.truncate(position + 1);
         let mark = &transaction.savepoints[position];
+        *state.deferred.lock() = mark.deferred.clone();
         txn.rollback_to(&mark.savepoint);
         (transaction.status, transaction.modes) = (Status::InTransaction, mark.modes);
         transaction.settings_after = mark.settings_after.clone();

@@ -123,6 +123,7 @@ impl Session {
                 self.portals.clear();
                 self.statements.clear();
                 self.reset_settings();
+                *self.state.drawn.lock() = Default::default();
                 "DISCARD ALL"
             }
             Discard::Plans => {
@@ -132,7 +133,10 @@ impl Session {
                 });
                 "DISCARD PLANS"
             }
-            Discard::Sequences => "DISCARD SEQUENCES",
+            Discard::Sequences => {
+                *self.state.drawn.lock() = Default::default();
+                "DISCARD SEQUENCES"
+            }
             Discard::Temporary => "DISCARD TEMP",
         })
     }
@@ -168,7 +172,7 @@ impl Session {
     }
 
     /// Awaits the work, unless the statement is cancelled or times out first.
-    async fn cancellable<T>(&mut self, work: impl Future<Output = T>) -> Result<T> {
+    pub(super) async fn cancellable<T>(&mut self, work: impl Future<Output = T>) -> Result<T> {
         let mut timeout = self.settings.statement_timeout.map(|t| self.engine.environment.sleep(t));
         let mut work = pin!(work);
         poll_fn(|cx| self.canceller.poll(&mut timeout, cx, |cx| work.as_mut().poll(cx).map(Ok)))

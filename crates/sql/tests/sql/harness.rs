@@ -50,7 +50,7 @@ impl Database {
     }
 
     pub fn reopen(self) -> Database {
-        self.engine.kv().close().unwrap();
+        self.engine.close().unwrap();
         drop(self.engine);
         Database::open(self.folder)
     }

@@ -20,6 +20,8 @@ pub enum Statement {
     Insert(Box<Insert>),
     Update(Box<Update>),
     Delete(Box<Delete>),
+    Merge(Box<Merge>),
+    SetConstraints(SetConstraints),
     CopyFrom(Box<CopyFrom>),
     CopyTo(Box<CopyTo>),
     Explain(Box<Statement>),

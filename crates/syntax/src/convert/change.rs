@@ -1,4 +1,4 @@
-//! INSERT, UPDATE, DELETE and COPY.
+//! INSERT, UPDATE, DELETE, MERGE, COPY and SET CONSTRAINTS.
 
 use super::{
     expression::{expr, optional},
@@ -9,11 +9,11 @@ use super::{
 const TOP: Depth = Depth(0);
 
 pub fn insert(s: pg::InsertStmt) -> Result<Insert> {
-    refuse(s.r#override() != pg::OverridingKind::OverridingNotSet, "OVERRIDING")?;
     Ok(Insert {
+        overriding: overriding(s.r#override()),
         with: with(s.with_clause, TOP)?,
         target: target(s.relation)?,
-        columns: each(s.cols, |node| Ok(assigned_column(node)?.name))?,
+        columns: inserted_columns(s.cols)?,
         source: s.select_stmt.map(|source| nested(Some(source), TOP)).transpose()?,
         on_conflict: s.on_conflict_clause.map(|clause| on_conflict(*clause)).transpose()?,
         returning: returning(s.returning_clause)?,
@@ -29,16 +29,39 @@ fn on_conflict(clause: pg::OnConflictClause) -> Result<OnConflict> {
             );
         }
         Some(infer) if !infer.conname.is_empty() => Arbiter::Constraint(infer.conname),
-        Some(infer) => {
-            refuse(infer.where_clause.is_some(), "a partial index")?;
-            Arbiter::Columns(each(infer.index_elems, |node| Ok(definition::index_column(node)?.0))?)
-        }
+        Some(infer) => Arbiter::Inferred {
+            keys: each(infer.index_elems, inferred_key)?,
+            condition: optional(infer.where_clause, TOP)?,
+        },
     };
     Ok(OnConflict {
         arbiter,
         assignments: assignments(clause.target_list)?,
         filter: optional(clause.where_clause, TOP)?,
     })
+}
+
+fn inferred_key(node: NodeEnum) -> Result<Expr> {
+    let key = only!(node, IndexElem, "this form of ON CONFLICT");
+    let is_ordered = key.ordering() != pg::SortByDir::SortbyDefault
+        || key.nulls_ordering() != pg::SortByNulls::SortbyNullsDefault;
+    refuse(is_ordered, "an order in ON CONFLICT")?;
+    refuse(!key.collation.is_empty(), "a collation in ON CONFLICT")?;
+    refuse(!key.opclass.is_empty(), "an operator class in ON CONFLICT")?;
+    let pg::IndexElem { name, expr: value, .. } = *key;
+    let column = || {
+        let fields = vec![Node { node: Some(NodeEnum::String(pg::String { sval: name })) }];
+        NodeEnum::ColumnRef(pg::ColumnRef { fields, location: 0 })
+    };
+    expr(value.and_then(|value| value.node).unwrap_or_else(column), TOP)
+}
+
+fn overriding(kind: pg::OverridingKind) -> Option<Overriding> {
+    match kind {
+        pg::OverridingKind::OverridingSystemValue => Some(Overriding::SystemValue),
+        pg::OverridingKind::OverridingUserValue => Some(Overriding::UserValue),
+        _ => None,
+    }
 }
 
 pub fn update(s: pg::UpdateStmt) -> Result<Update> {
@@ -60,6 +83,42 @@ pub fn delete(s: pg::DeleteStmt) -> Result<Delete> {
         filter: optional(s.where_clause, TOP)?,
         returning: returning(s.returning_clause)?,
     })
+}
+
+pub fn merge(s: pg::MergeStmt) -> Result<Merge> {
+    refuse(s.returning_clause.is_some(), "MERGE ... RETURNING")?;
+    Ok(Merge {
+        with: with(s.with_clause, TOP)?,
+        target: target(s.relation)?,
+        source: present(from_items(vec![*present(s.source_relation)?], TOP)?.pop())?,
+        condition: expr(required(s.join_condition)?, TOP)?,
+        clauses: each(s.merge_when_clauses, merge_clause)?,
+    })
+}
+
+fn merge_clause(node: NodeEnum) -> Result<MergeClause> {
+    let clause = only!(node, MergeWhenClause, "this form of MERGE");
+    let matched = match clause.match_kind() {
+        pg::MergeMatchKind::MergeWhenMatched => true,
+        pg::MergeMatchKind::MergeWhenNotMatchedByTarget => false,
+        _ => return unsupported("WHEN NOT MATCHED BY SOURCE"),
+    };
+    let action = match clause.command_type() {
+        pg::CmdType::CmdInsert => MergeAction::Insert {
+            overriding: overriding(clause.r#override()),
+            columns: inserted_columns(clause.target_list)?,
+            values: each(clause.values, |value| expr(value, TOP))?,
+        },
+        pg::CmdType::CmdUpdate => MergeAction::Update(assignments(clause.target_list)?),
+        pg::CmdType::CmdDelete => MergeAction::Delete,
+        _ => MergeAction::Nothing,
+    };
+    Ok(MergeClause { matched, condition: optional(clause.condition, TOP)?, action })
+}
+
+pub fn set_constraints(s: pg::ConstraintsSetStmt) -> Result<SetConstraints> {
+    let name = |node| table_name(Some(only!(node, RangeVar, "this form of name")));
+    Ok(SetConstraints { names: each(s.constraints, name)?, deferred: s.deferred })
 }
 
 pub fn copy(s: pg::CopyStmt) -> Result<Statement> {
@@ -92,27 +151,63 @@ fn target(mut table: Option<pg::RangeVar>) -> Result<Target> {
     Ok(Target { table: table_name(table)?, alias })
 }
 
-fn assigned_column(node: NodeEnum) -> Result<pg::ResTarget> {
-    let column = only!(node, ResTarget, "this form of assignment");
-    refuse(!column.indirection.is_empty(), "assignment to part of a column")?;
-    Ok(*column)
+fn inserted_columns(nodes: Vec<Node>) -> Result<Vec<String>> {
+    each(nodes, |node| {
+        let column = only!(node, ResTarget, "this form of column");
+        refuse(!column.indirection.is_empty(), "inserting into part of a column")?;
+        Ok(column.name)
+    })
 }
 
-fn assignments(nodes: Vec<Node>) -> Result<Vec<(String, Expr)>> {
-    each(nodes, |node| {
-        let column = assigned_column(node)?;
-        let value = match required(column.val)? {
-            NodeEnum::MultiAssignRef(multiple) => {
-                let row = only!(required(multiple.source)?, RowExpr, "assignment from a subquery");
-                if row.args.len() != multiple.ncolumns as usize {
-                    return syntax("number of columns does not match number of values");
-                }
-                present(row.args.into_iter().nth(multiple.colno as usize - 1).and_then(|n| n.node))?
-            }
-            value => value,
-        };
-        Ok((column.name, expr(value, TOP)?))
+fn subscript(node: NodeEnum) -> Result<Subscript> {
+    let bounds = only!(node, AIndices, "assignment to a field");
+    let (lower, upper) = (optional(bounds.lidx, TOP)?, optional(bounds.uidx, TOP)?);
+    Ok(if bounds.is_slice {
+        Subscript::Slice(lower, upper)
+    } else {
+        Subscript::Index(present(upper)?)
     })
+}
+
+fn assignments(nodes: Vec<Node>) -> Result<Vec<Assignment>> {
+    let (mut list, mut several) = (Vec::new(), Vec::new());
+    for node in nodes {
+        let item = only!(present(node.node)?, ResTarget, "this form of assignment");
+        let assigned =
+            Assigned { column: item.name, subscripts: each(item.indirection, subscript)? };
+        match required(item.val)? {
+            // In `(a, b) = source`, each column has a copy of the source.
+            NodeEnum::MultiAssignRef(part) => {
+                several.push(assigned);
+                if part.colno == part.ncolumns {
+                    list.extend(row_assignments(
+                        std::mem::take(&mut several),
+                        required(part.source)?,
+                    )?);
+                }
+            }
+            value => list.push(Assignment::Value(assigned, expr(value, TOP)?)),
+        }
+    }
+    Ok(list)
+}
+
+fn row_assignments(columns: Vec<Assigned>, source: NodeEnum) -> Result<Vec<Assignment>> {
+    if let NodeEnum::RowExpr(row) = source {
+        if row.args.len() != columns.len() {
+            return syntax("number of columns does not match number of values");
+        }
+        let values = each(row.args, |value| expr(value, TOP))?;
+        return Ok(columns
+            .into_iter()
+            .zip(values)
+            .map(|(a, value)| Assignment::Value(a, value))
+            .collect());
+    }
+    match expr(source, TOP)? {
+        Expr::Subquery(query) => Ok(vec![Assignment::Subquery(columns, query)]),
+        _ => unsupported("assigning to several columns from anything but a row or a subquery"),
+    }
 }
 
 fn returning(clause: Option<pg::ReturningClause>) -> Result<Vec<SelectItem>> {

@@ -28,6 +28,8 @@ pub fn statement(node: Option<Box<Node>>) -> Result<Statement> {
         NodeEnum::InsertStmt(s) => Statement::Insert(Box::new(change::insert(*s)?)),
         NodeEnum::UpdateStmt(s) => Statement::Update(Box::new(change::update(*s)?)),
         NodeEnum::DeleteStmt(s) => Statement::Delete(Box::new(change::delete(*s)?)),
+        NodeEnum::MergeStmt(s) => Statement::Merge(Box::new(change::merge(*s)?)),
+        NodeEnum::ConstraintsSetStmt(s) => Statement::SetConstraints(change::set_constraints(s)?),
         NodeEnum::CopyStmt(s) => change::copy(*s)?,
         NodeEnum::CreateStmt(s) => Statement::Define(definition::create_table(s)?),
         NodeEnum::IndexStmt(s) => Statement::Define(definition::create_index(*s)?),
@@ -43,7 +45,6 @@ pub fn statement(node: Option<Box<Node>>) -> Result<Statement> {
         NodeEnum::CreateTrigStmt(_) => return unsupported("CREATE TRIGGER"),
         NodeEnum::CreateExtensionStmt(_) => return unsupported("CREATE EXTENSION"),
 
-        NodeEnum::MergeStmt(_) => return unsupported("MERGE"),
         other => utility::statement(other)?,
     })
 }
