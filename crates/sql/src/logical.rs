@@ -39,7 +39,6 @@ pub enum Rel {
         columns: Vec<ColumnId>,
         rows: Vec<Vec<Expr>>,
     },
-    #[expect(dead_code, reason = "the system catalogs will construct it")]
     Computed {
         source: Arc<dyn Source>,
         columns: Vec<ColumnId>,

@@ -8,6 +8,7 @@ use deadpan_types::{Result, bail};
 use super::{
     Binder,
     change::{Target, inputs},
+    scope::Scope,
 };
 use crate::{
     catalog::{ColumnDefault, Table},
@@ -31,9 +32,8 @@ pub struct CopyFrom {
 
 impl Binder<'_> {
     pub fn copy_in(&mut self, copy: &ast::CopyFrom) -> Result<CopyFrom> {
-        let (target, scope) =
-            self.target(&ast::Target { table: copy.table.clone(), alias: None })?;
-        let (new, table) = (&target.stored, self.catalog.table(&copy.table)?);
+        let (target, scope) = self.table_target(&copy.table)?;
+        let (new, table) = (&target.stored, &target.stored.table);
         let (columns, format) = columns_and_format(&target, &copy.columns, &copy.options, Way::In)?;
         let (conditions, _) =
             self.in_level(scope, new.first, Some("COPY FROM WHERE"), |binder| {
@@ -58,11 +58,16 @@ impl Binder<'_> {
         columns: &[String],
         options: &[CopyOption],
     ) -> Result<(Query, Format)> {
-        let stored = self.table_ref(self.catalog.table(name)?);
-        let target = Target { stored, conditions: Vec::new() };
+        let (target, _) = self.table_target(name)?;
         let (columns, format) = columns_and_format(&target, columns, options, Way::Out)?;
         let output = columns.into_iter().map(|at| target.stored.column(at)).collect();
         Ok((Query { rel: Rel::Scan(target.stored), output }, format))
+    }
+
+    /// A table, and not a view.
+    fn table_target(&mut self, name: &Name) -> Result<(Target, Scope)> {
+        self.catalog.table(name)?;
+        self.target(&ast::Target { table: name.clone(), alias: None })
     }
 }
 
@@ -81,7 +86,7 @@ fn columns_and_format(
     options: &[CopyOption],
     way: Way,
 ) -> Result<(Vec<usize>, Format)> {
-    let (generated, columns): (Vec<_>, Vec<_>) = (target.positions(names)?.into_iter())
+    let (generated, columns): (Vec<_>, Vec<_>) = (target.positions(names, usize::MAX)?.into_iter())
         .partition(|&at| matches!(target.column(at).default, ColumnDefault::Generated { .. }));
     if let Some(&at) = generated.first().filter(|_| !names.is_empty()) {
         bail!(

@@ -18,6 +18,7 @@ mod relation;
 mod row;
 mod scope;
 mod select;
+mod sequence;
 mod stored;
 mod subquery;
 mod window;

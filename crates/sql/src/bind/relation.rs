@@ -36,7 +36,7 @@ impl<'a> Binder<'a> {
                 Ok((Rel::Scan(row), scope))
             }
             Relation::View(view) => self.view_item(view, &name.name),
-            Relation::Sequence(_) => Err(Error::unsupported("reading a sequence as a table")),
+            Relation::Sequence(sequence) => Ok(self.sequence_item(sequence, &name.name)),
             Relation::Index(..) => bail!(WRONG_OBJECT_TYPE, "\"{}\" is an index", name.name),
         }
     }

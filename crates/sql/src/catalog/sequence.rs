@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use deadpan_kv::{Bytes, Columns, Direction, Isolation, KeyRange, LockMode, Tree, Txn, Write};
-use deadpan_types::{Result, bail, error};
+use deadpan_types::{Result, Type, bail, error};
 use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
 
@@ -35,6 +35,12 @@ pub struct Position {
     pub last_value: i64,
     /// Whether that has been handed out. If not, it comes next.
     pub is_called: bool,
+}
+
+impl Sequence {
+    /// As a relation.
+    pub const COLUMNS: [(&str, Type); 3] =
+        [("last_value", Type::Int8), ("log_cnt", Type::Int8), ("is_called", Type::Bool)];
 }
 
 struct Counter {

@@ -110,7 +110,7 @@ pub async fn apply(writer: &mut Writer<'_, '_>, edit: &Edit, source: &Batch) -> 
     match edit {
         _ if source.is_empty() => Ok(Batch::default()),
         Edit::Insert { values, on_conflict } => {
-            let rows = writer.complete(writer.env.evaluate_all(values, source).await?).await?;
+            let rows = writer.complete(writer.env.evaluate_rows(values, source).await?).await?;
             match on_conflict {
                 None => writer.insert(&rows).await.map(|()| rows),
                 Some(clause) => Box::pin(upsert(writer, clause, rows)).await,

@@ -45,7 +45,7 @@ pub async fn copy_in(env: Env<'_, '_>, copy: &CopyFrom, out: &Emitter) -> Result
         };
         let mut rest = &data[..];
         while let Some(source) = parser.next_batch(&mut rest, ended)? {
-            let rows = env.evaluate_all(&copy.values, &source).await?;
+            let rows = env.evaluate_rows(&copy.values, &source).await?;
             let kept = env.passing(&copy.conditions, &rows).await?;
             count += kept.len() as u64;
             let written = async {

@@ -5,7 +5,10 @@ use std::pin::Pin;
 use deadpan_types::{Batch, Column, Function, Result, Type, Value, ValueRef, array, record};
 
 use super::{Env, subset};
-use crate::expr::{ArrayOp, Expr, Op, RecordOp};
+use crate::{
+    expr::{ArrayOp, Expr, Op, RecordOp},
+    routines::share_sequence,
+};
 
 /// The rows of a batch that still lack a result, and the results so far.
 struct Undecided {
@@ -61,6 +64,18 @@ impl Env<'_, '_> {
             columns.push(self.evaluate(expr, batch).await?);
         }
         Ok(Batch::new(columns, batch.len()))
+    }
+
+    /// Like [`Env::evaluate_all`], but a row at a time where sequences would show the difference.
+    pub(super) async fn evaluate_rows(self, exprs: &[Expr], batch: &Batch) -> Result<Batch> {
+        if batch.len() < 2 || !share_sequence(exprs) {
+            return self.evaluate_all(exprs, batch).await;
+        }
+        let mut rows = Vec::with_capacity(batch.len());
+        for row in 0..batch.len() {
+            rows.push(self.evaluate_all(exprs, &batch.slice(row..row + 1)).await?);
+        }
+        Ok(Batch::concat(&exprs.iter().map(|expr| expr.ty).collect::<Vec<_>>(), &rows))
     }
 
     /// The rows for which all the conditions hold.

@@ -91,8 +91,8 @@ pub fn project<'a>(
                 // Rows past a LIMIT are not evaluated, since they might fail.
                 let len = (batch.len() - start).min(size).min(wanted.max(1));
                 let result = match len == batch.len() {
-                    true => env.evaluate_all(exprs, &batch).await?,
-                    false => env.evaluate_all(exprs, &batch.slice(start..start + len)).await?,
+                    true => env.evaluate_rows(exprs, &batch).await?,
+                    false => env.evaluate_rows(exprs, &batch.slice(start..start + len)).await?,
                 };
                 (start, wanted) = (start + len, wanted.saturating_sub(len));
                 if may_grow {

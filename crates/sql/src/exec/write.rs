@@ -127,7 +127,7 @@ impl<'a, 'r> Writer<'a, 'r> {
     /// `source` starts with the old rows. Returns the new ones.
     pub async fn update(&mut self, assignment: &Assignment, source: &Batch) -> Result<Batch> {
         let (env, table, assigned) = (self.env, self.table, &assignment.assigned[..]);
-        let new = self.complete(env.evaluate_all(&assignment.values, source).await?).await?;
+        let new = self.complete(env.evaluate_rows(&assignment.values, source).await?).await?;
         if table.primary().is_none() && assigned.contains(&0) {
             env.engine.catalogs.row_ids(table, &env.txn).await?.first_column_changed();
         }

@@ -10,7 +10,7 @@ use deadpan_types::{
     Batch, Cast, CastContext, Column, ColumnBuilder, Result, Type, Value, ValueRef, Volatility,
 };
 
-pub use self::sequence::Drawn;
+pub use self::sequence::{Drawn, share_sequence};
 use crate::exec::Run;
 
 /// Of overloads that fit a call equally well, the first listed is chosen.

@@ -11,6 +11,7 @@ use super::{Pending, Routine};
 use crate::{
     catalog::{Oid, Position, Sequence},
     exec::Run,
+    expr::{Expr, Op},
 };
 
 pub const ROUTINES: &[Routine] = &[
@@ -27,6 +28,20 @@ pub const ROUTINES: &[Routine] = &[
 pub struct Drawn {
     by_sequence: HashMap<Oid, i64>,
     last_sequence: Option<Oid>,
+}
+
+/// Whether the expressions' results depend on which row calls a sequence's function first.
+pub fn share_sequence(exprs: &[Expr]) -> bool {
+    let mut named: Vec<Option<i64>> = Vec::new();
+    let mut is_second = |call: &Expr| {
+        if !matches!(call.op, Op::Routine(routine) if ROUTINES.contains(routine)) {
+            return false;
+        }
+        let this = call.args.first().and_then(|name| name.as_constant()?.as_int());
+        named.push(this);
+        named[..named.len() - 1].iter().any(|other| other.zip(this).is_none_or(|(a, b)| a == b))
+    };
+    exprs.iter().any(|expr| expr.any(&mut is_second))
 }
 
 fn sequence<'a>(run: &'a Run, name: ValueRef) -> Result<&'a Sequence> {

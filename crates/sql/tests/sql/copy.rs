@@ -125,6 +125,8 @@ fn an_error_names_its_line_and_column() {
         let sql = "COPY t (a, b) FROM STDIN (FORMAT csv, HEADER MATCH)";
         agree(&mut pair, sql, data.as_bytes()).unwrap_err();
     }
+    let twice = agree(&mut pair, "COPY t (a) FROM STDIN WHERE a > 0", b"0\n1\n1\n");
+    assert_eq!(twice.unwrap_err().1.unwrap(), "COPY t, line 3");
 }
 
 #[test]

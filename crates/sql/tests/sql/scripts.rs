@@ -27,7 +27,7 @@ macro_rules! scripts {
 }
 
 scripts! {
-    arrays
+    arrays assignments
     changes
     copy
     cursors

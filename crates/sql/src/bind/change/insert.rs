@@ -58,7 +58,7 @@ impl Binder<'_> {
         insert: &ast::Insert,
         query: &ast::Query,
     ) -> Result<(Query, Vec<(usize, Expr)>)> {
-        let named = target.positions(&insert.columns)?;
+        let named = target.positions(&insert.columns, target.leading_stored())?;
         let hints: Vec<_> = named.iter().map(|&at| target.column(at).ty.ty).collect();
         let (source, mut given) = (self.query(query, &hints)?.query, Vec::new());
         for (i, at) in target.filled(&insert.columns, source.output.len())?.into_iter().enumerate()
@@ -129,13 +129,12 @@ impl Binder<'_> {
 impl Target {
     /// The columns that so many values go to.
     pub(super) fn filled(&self, names: &[String], values: usize) -> Result<Vec<usize>> {
-        let mut positions = self.positions(names)?;
+        let positions = self.positions(names, values)?;
         if values > positions.len() {
             bail!(SYNTAX_ERROR, "INSERT has more expressions than target columns");
         } else if values < names.len() {
             bail!(SYNTAX_ERROR, "INSERT has more target columns than expressions");
         }
-        positions.truncate(values);
         Ok(positions)
     }
 }

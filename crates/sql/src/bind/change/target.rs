@@ -1,27 +1,84 @@
-//! What a statement names as the thing to change.
+//! What a statement names as the thing to change: a table, or a view that only picks from one.
+
+use std::sync::Arc;
 
 use deadpan_syntax::ast;
-use deadpan_types::{Result, bail};
+use deadpan_types::{Result, bail, error};
+use hashbrown::HashMap;
 
 use crate::{
     bind::{Binder, scope::Scope},
-    catalog::TableColumn,
-    expr::Expr,
-    logical::TableRef,
+    catalog::{Relation, TableColumn},
+    expr::{ColumnId, Expr},
+    logical::{Rel, TableRef},
 };
 
 pub struct Target {
     pub stored: TableRef,
-    /// What its rows meet.
+    /// What a view's rows meet.
     pub conditions: Vec<Expr>,
+    name: String,
+    /// Each with the stored column that it is, unless a view computes it.
+    columns: Vec<(Arc<str>, Option<usize>)>,
+}
+
+/// A relation in terms of the one table that it reads.
+#[derive(Default)]
+struct Flattened {
+    conditions: Vec<Expr>,
+    computed: HashMap<ColumnId, Expr>,
 }
 
 impl Binder<'_> {
     pub(in crate::bind) fn target(&mut self, target: &ast::Target) -> Result<(Target, Scope)> {
-        let stored = self.table_ref(self.catalog.table(&target.table)?);
-        let name = target.alias.as_ref().unwrap_or(&target.table.name);
-        let scope = Scope::of(self.stored_table(&stored, name));
-        Ok((Target { stored, conditions: Vec::new() }, scope))
+        let name = target.table.name.clone();
+        if let Relation::Sequence(_) = self.catalog.relation(&target.table)? {
+            bail!(WRONG_OBJECT_TYPE, "cannot change sequence \"{name}\"");
+        }
+        let (read, mut flat) = (self.found.tables.len(), Flattened::default());
+        let (rel, mut scope) = self.catalog_item(&target.table)?;
+        let stored = flat.add(rel).ok_or_else(|| {
+            error!(OBJECT_NOT_IN_PREREQUISITE_STATE, "cannot change view \"{name}\"").with_detail(
+                "Only a view that picks rows and columns from one table can be changed.",
+            )
+        })?;
+        // An insert does not read it.
+        self.found.tables.remove(read);
+        if let Some(alias) = &target.alias {
+            (scope.name, scope.schema) = (alias.clone(), None);
+        }
+        scope.columns.iter_mut().for_each(|column| flat.expand(&mut column.expr));
+        let position = |expr: &Expr| stored.position(expr.as_column()?);
+        let columns = scope.columns.iter().map(|c| (c.name.clone(), position(&c.expr))).collect();
+        Ok((Target { stored, conditions: flat.conditions, name, columns }, Scope::of(scope)))
+    }
+}
+
+impl Flattened {
+    fn add(&mut self, rel: Rel) -> Option<TableRef> {
+        match rel {
+            Rel::Scan(table) => Some(table),
+            Rel::Sort { input, .. } => self.add(*input),
+            Rel::Filter { input, mut conditions } => {
+                let table = self.add(*input)?;
+                conditions.iter_mut().for_each(|condition| self.expand(condition));
+                self.conditions.append(&mut conditions);
+                Some(table)
+            }
+            Rel::Map { input, columns } => {
+                let table = self.add(*input)?;
+                for (id, mut expr) in columns {
+                    self.expand(&mut expr);
+                    self.computed.insert(id, expr);
+                }
+                Some(table)
+            }
+            _ => None,
+        }
+    }
+
+    fn expand(&self, expr: &mut Expr) {
+        expr.replace(&mut |part| self.computed.get(&part.as_column()?).cloned());
     }
 }
 
@@ -31,22 +88,38 @@ impl Target {
     }
 
     pub fn position(&self, name: &str) -> Result<usize> {
-        self.stored.table.column(name)
+        let relation = &self.name;
+        match self.columns.iter().find(|column| *column.0 == *name) {
+            Some(&(_, Some(position))) => Ok(position),
+            Some(_) => bail!(
+                FEATURE_NOT_SUPPORTED,
+                "cannot change column \"{name}\" of view \"{relation}\""
+            ),
+            None => bail!(
+                UNDEFINED_COLUMN,
+                "column \"{name}\" of relation \"{relation}\" does not exist"
+            ),
+        }
     }
 
-    /// The stored columns behind a list of names, or behind all the columns if it is empty.
-    pub fn positions(&self, names: &[String]) -> Result<Vec<usize>> {
-        if names.is_empty() {
-            return Ok((0..self.stored.table.columns.len()).collect());
-        }
-        let mut positions = Vec::new();
-        for name in names {
-            let position = self.position(name)?;
-            if positions.contains(&position) {
+    /// The stored columns behind a list of names, or behind up to `most` columns if it is empty.
+    pub fn positions(&self, names: &[String], most: usize) -> Result<Vec<usize>> {
+        let (mut positions, mut is_named) =
+            (Vec::new(), vec![false; self.stored.table.columns.len()]);
+        let unlisted = self.columns.iter().take(if names.is_empty() { most } else { 0 });
+        let unlisted = unlisted.map(|(name, position)| (&**name, *position));
+        for (name, known) in names.iter().map(|name| (name.as_str(), None)).chain(unlisted) {
+            let position = known.map_or_else(|| self.position(name), Ok)?;
+            if std::mem::replace(&mut is_named[position], true) {
                 bail!(DUPLICATE_COLUMN, "column \"{name}\" specified more than once");
             }
             positions.push(position);
         }
         Ok(positions)
+    }
+
+    /// How many of its first columns are stored ones.
+    pub fn leading_stored(&self) -> usize {
+        self.columns.iter().take_while(|column| column.1.is_some()).count()
     }
 }

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod array;
+mod assign;
 mod binary;
 mod catalog;
 mod comparison;
@@ -30,6 +31,7 @@ pub use format::quote_identifier;
 pub fn register(r: &mut Registry) {
     arithmetic::register(r);
     array::register(r);
+    assign::register(r);
     binary::register(r);
     catalog::register(r);
     comparison::register(r);
