@@ -41,6 +41,7 @@ mod routines;
 mod session;
 mod settings;
 mod stack;
+mod system;
 
 pub use deadpan_syntax::MAX_STATEMENT_BYTES;
 pub use deadpan_types as types;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use deadpan_pager::{Keep, Page};
+use deadpan_pager::{Keep, PAGE, Page};
 
 use super::{
     Cursor, Inner, Isolation, Lookup,
@@ -97,6 +97,13 @@ impl View {
         let (reader, root) = untracked.root(tree).await?;
         let buffered = self.buffer(tree).map_or(0, Buffer::len) as u64;
         Ok(survey::estimate(&reader, root).await?.saturating_add(buffered))
+    }
+
+    /// The bytes in a tree's pages, as it is stored now. Reads its inner nodes.
+    pub async fn size(&self, tree: Tree) -> Result<u64> {
+        let untracked = self.untracked();
+        let (reader, root) = untracked.root(tree).await?;
+        Ok((survey::all_pages(&reader, &root).await?.len() + 1) * PAGE as u64)
     }
 
     /// Gives `found` the index and stored value of each key that exists, in any order.

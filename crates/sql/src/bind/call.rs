@@ -80,7 +80,6 @@ impl Binder<'_> {
             return Ok(Expr::new(Op::Routine(routine), args, routine.result));
         }
         match (name, &args[..]) {
-            ("current_schema", []) => Ok(Expr::constant("public", Type::Name)),
             ("pg_typeof", [value]) => Ok(Expr::constant(i64::from(value.ty.oid()), Type::Regtype)),
             _ => match resolve_function(name, &types)? {
                 Routine::Scalar(function) => self.apply(function, args),
@@ -92,7 +91,7 @@ impl Binder<'_> {
         }
     }
 
-    pub(super) fn keyword(&mut self, name: &str, precision: Option<i32>) -> Result<Expr> {
+    pub fn keyword(&mut self, name: &str, precision: Option<i32>) -> Result<Expr> {
         let (function, ty) = match name {
             "current_catalog" => ("current_database", Type::Name),
             "current_role" | "user" => ("current_user", Type::Name),

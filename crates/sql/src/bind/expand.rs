@@ -165,7 +165,7 @@ fn output_fields(function: &SetFunction) -> Option<Vec<RecordField>> {
 }
 
 /// In FROM, `unnest(a, b)` means `unnest(a), unnest(b)`.
-fn split_unnest(function: &ast::TableFunction) -> Vec<ast::TableFunction> {
+pub fn split_unnest(function: &ast::TableFunction) -> Vec<ast::TableFunction> {
     match &function.call {
         ast::Expr::Call(call) if call.name == "unnest" && call.arguments.len() > 1 => {
             let alone = |array: &ast::Expr| {

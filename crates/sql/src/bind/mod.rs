@@ -21,6 +21,7 @@ mod select;
 mod sequence;
 mod stored;
 mod subquery;
+mod system;
 mod window;
 
 use std::{borrow::Cow, sync::Arc};
@@ -28,7 +29,9 @@ use std::{borrow::Cow, sync::Arc};
 pub use copy::{CopyFrom, result_format};
 use deadpan_syntax::MAX_DEPTH;
 use deadpan_types::{Context, Result, Type, bail};
+pub use expand::split_unnest;
 use hashbrown::HashMap;
+pub use naming::column_name;
 pub use query::sort_order;
 use scope::Level;
 pub use stored::{Usage, record};

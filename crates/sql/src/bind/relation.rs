@@ -9,6 +9,7 @@ use super::{Binder, scope::ScopeTable, stored::Pinning};
 use crate::{
     catalog::{Relation, View},
     logical::Rel,
+    system,
 };
 
 impl<'a> Binder<'a> {
@@ -26,6 +27,11 @@ impl<'a> Binder<'a> {
 
     /// A FROM item that is not a WITH query, before any alias.
     pub(super) fn catalog_item(&mut self, name: &Name) -> Result<(Rel, ScopeTable)> {
+        let found =
+            self.context.names.find(ObjectKind::Relation, name.schema.as_deref(), &name.name);
+        if let Some(relation) = found.ok().flatten().and_then(system::relation_by_oid) {
+            return self.system_item(relation);
+        }
         match self.relation(name)? {
             Relation::Table(table) => {
                 let row = self.table_ref(table);

@@ -65,15 +65,25 @@ pub fn record<T>(
     Ok((bound, mem::take(&mut recorder.pins())))
 }
 
-impl Binder<'_> {
+impl<'a> Binder<'a> {
     /// Binds in the stored SQL's own context, where nothing of the statement is in scope.
     pub(super) fn replay<S, T>(
         &mut self,
         stored: &Stored<S>,
         bind: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let context = mem::replace(&mut self.context, Cow::Owned(stored.context(self.session)?));
-        let pinning = mem::replace(&mut self.pinning, Pinning::Replaying(stored.pins.clone()));
+        let context = Cow::Owned(stored.context(self.session)?);
+        self.apart(context, Pinning::Replaying(stored.pins.clone()), bind)
+    }
+
+    pub(super) fn apart<T>(
+        &mut self,
+        context: Cow<'a, Context>,
+        pinning: Pinning,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let context = mem::replace(&mut self.context, context);
+        let pinning = mem::replace(&mut self.pinning, pinning);
         let (levels, ctes) = (mem::take(&mut self.levels), mem::take(&mut self.ctes));
         let bound = bind(self);
         (self.context, self.pinning, self.levels, self.ctes) = (context, pinning, levels, ctes);

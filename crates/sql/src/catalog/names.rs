@@ -6,9 +6,9 @@ use deadpan_syntax::ast::Name;
 use deadpan_types::{EnumLabel, Error, Names, ObjectKind, ObjectName, Result, bail, error};
 
 use super::*;
-use crate::settings::Settings;
+use crate::{settings::Settings, system};
 
-const COLLATIONS: [(Oid, &str); 3] = [(100, "default"), (950, "C"), (951, "POSIX")];
+pub const COLLATIONS: [(Oid, &str); 3] = [(100, "default"), (950, "C"), (951, "POSIX")];
 
 pub struct Catalog {
     /// Differs between any two catalogs of one engine. A plan is good for one.
@@ -101,6 +101,10 @@ impl Catalog {
         &self.path
     }
 
+    pub fn searched(&self) -> &[Oid] {
+        &self.searched
+    }
+
     /// It is made with the session's first temporary object.
     pub fn temporary_schema(&self) -> Option<Oid> {
         self.temporary
@@ -134,6 +138,13 @@ impl Catalog {
 
     pub fn find_relation(&self, name: &Name) -> Result<Option<Relation<'_>>> {
         let found = self.search(Space::Relation, name.schema.as_deref(), &name.name);
+        if found.and_then(system::relation_by_oid).is_some() {
+            bail!(
+                INSUFFICIENT_PRIVILEGE,
+                "permission denied: \"{}\" is a system catalog",
+                name.name
+            );
+        }
         let Some(relation) = found.and_then(|oid| self.relation_by_oid(oid)) else {
             return Ok(None);
         };
@@ -195,8 +206,11 @@ impl Names for Catalog {
     fn name(&self, kind: ObjectKind, oid: Oid) -> Option<ObjectName> {
         let name = match kind {
             ObjectKind::Relation => {
-                let relation = self.relation_by_oid(oid)?;
-                return self.spelling(Space::Relation, relation.schema(), relation.name(), oid);
+                let (schema, name) = match self.relation_by_oid(oid) {
+                    Some(relation) => (relation.schema(), relation.name()),
+                    None => system::relation_by_oid(oid).map(|found| (found.schema, found.name))?,
+                };
+                return self.spelling(Space::Relation, schema, name, oid);
             }
             ObjectKind::Type => {
                 let ty = self.enumeration(oid)?;

@@ -6,9 +6,10 @@ use deadpan_types::{Result, error};
 use imbl::{OrdMap, OrdSet};
 
 use super::*;
-use crate::{DATABASE, SUPERUSER};
+use crate::{DATABASE, SUPERUSER, system};
 
-const ROLES: [(Oid, &str); 2] = [(SUPERUSER_OID, SUPERUSER), (DATABASE_OWNER, "pg_database_owner")];
+pub const ROLES: [(Oid, &str); 2] =
+    [(SUPERUSER_OID, SUPERUSER), (DATABASE_OWNER, "pg_database_owner")];
 
 /// Cheap to clone and then to change.
 #[derive(Clone, Default)]
@@ -21,6 +22,7 @@ pub struct Objects {
     /// With their schemas before and their tables after.
     constraint_names: OrdSet<(Oid, String, Oid)>,
     dependencies: OrdSet<Dependency>,
+    pub system: system::Cache,
     pub(super) verifiers: OrdMap<String, Vec<u8>>,
 }
 
@@ -131,6 +133,7 @@ impl Objects {
 
     /// Objects may change in any order, so a name or a part may have passed to another already.
     pub(super) fn remove(&mut self, oid: Oid) {
+        self.system = system::Cache::default();
         let Some(object) = self.by_oid.remove(&oid) else { return };
         for Claim { parent, space, name, oid } in object.claims() {
             if let Some(names) = self.names.get_mut(&(parent, space))
@@ -174,6 +177,9 @@ impl Objects {
     }
 
     pub fn named(&self, parent: Oid, space: Space, name: &str) -> Option<Oid> {
+        if space == Space::Relation && matches!(parent, PG_CATALOG | INFORMATION_SCHEMA) {
+            return system::relation(parent, name).map(|relation| relation.oid);
+        }
         self.names.get(&(parent, space))?.get(name).copied()
     }
 

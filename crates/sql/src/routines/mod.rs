@@ -1,8 +1,13 @@
 //! Functions that need the running statement: its catalog, its settings or its session. All others
 //! are in `deadpan_types`.
 
+mod arguments;
+mod definitions;
+mod objects;
+mod privileges;
 mod sequence;
 mod session;
+mod sizes;
 
 use std::{fmt, pin::Pin};
 
@@ -14,7 +19,15 @@ pub use self::sequence::{Drawn, share_sequence};
 use crate::exec::Run;
 
 /// Of overloads that fit a call equally well, the first listed is chosen.
-const ROUTINES: &[&[Routine]] = &[sequence::ROUTINES, session::ROUTINES];
+const ROUTINES: &[&[Routine]] = &[
+    definitions::ROUTINES,
+    objects::ROUTINES,
+    privileges::INQUIRIES,
+    privileges::ROUTINES,
+    sizes::ROUTINES,
+    sequence::ROUTINES,
+    session::ROUTINES,
+];
 
 pub type Pending<'a> = Pin<Box<dyn Future<Output = Result<Value>> + Send + 'a>>;
 

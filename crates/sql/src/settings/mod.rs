@@ -117,7 +117,6 @@ const TRANSACTION_MODES: &[(&str, Kind)] = &[
 ];
 
 /// A setting as `SHOW ALL` and `pg_settings` list it.
-#[allow(dead_code)]
 pub struct Shown {
     pub name: &'static str,
     /// As SHOW gives it.

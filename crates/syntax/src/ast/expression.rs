@@ -109,6 +109,8 @@ pub struct Call {
     pub argument_names: Vec<String>,
     /// Whether the last argument is marked `VARIADIC`.
     pub variadic: bool,
+    /// Whether it has the standard's own syntax, as `TRIM(BOTH FROM x)` does.
+    pub sql_syntax: bool,
     /// `count(*)`.
     pub star: bool,
     pub distinct: bool,

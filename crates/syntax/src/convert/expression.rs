@@ -202,6 +202,7 @@ fn call(function: pg::FuncCall, depth: Depth) -> Result<Box<Call>> {
         _ => syntax("positional argument cannot follow named argument"),
     })?;
     Ok(Box::new(Call {
+        sql_syntax: function.funcformat == pg::CoercionForm::CoerceSqlSyntax as i32,
         name: built_in_name(function.funcname)?,
         arguments,
         argument_names,
