@@ -36,7 +36,7 @@ pub fn parse(sql: &str) -> Result<Vec<Result<ast::Statement>>> {
     })
 }
 
-/// Parses an expression that was stored as text by [`ast::StoredExpr`].
+/// Parses an expression that was stored as text by [`ast::Sql`].
 pub fn parse_expression(text: &str) -> Result<ast::Expr> {
     with_raw_tree(&format!("SELECT {text}"), convert::only_expression)
 }

@@ -51,6 +51,8 @@ fn stored_expressions_parse_back() {
     let text = "(a + 1) * -2 > 0 AND \"B c\" NOT IN ('it''s', E'\\\\')";
     let statement = parse_one(format!("CREATE TABLE t (a int CHECK ({text}))")).unwrap();
     let ast::Statement::Define(ast::Definition::CreateTable(table)) = statement else { panic!() };
-    let ast::ConstraintKind::Check(stored) = &table.constraints[0].kind else { panic!() };
+    let ast::ConstraintKind::Check { condition: stored, .. } = &table.constraints[0].kind else {
+        panic!()
+    };
     assert_eq!(parse_expression(&stored.0), parse_expression(text));
 }

@@ -177,17 +177,21 @@ impl Binder<'_> {
             table.table.primary().is_some_and(|primary| primary.columns.iter().all(is_key))
         };
         let stored = level.scope.tables.iter().filter_map(|table| table.stored.as_ref());
-        let fixed: Vec<_> = stored.filter(is_grouped).map(|t| t.first..=t.key()).collect();
+        let fixed: Vec<_> = stored.filter(is_grouped).collect();
         let (inputs, mut dependent, mut ungrouped) = (input.columns(), Vec::new(), None);
         let mut use_keys = |part: &Expr| {
             if let Some((id, _)) = keys.iter().find(|(_, key)| key == part) {
                 return Some(Expr::column(*id, part.ty));
             }
             let id = part.as_column().filter(|id| inputs.contains(id))?;
-            if !fixed.iter().any(|table| table.contains(&id)) {
-                ungrouped.get_or_insert(id);
-            } else if !dependent.contains(part) {
-                dependent.push(part.clone());
+            match fixed.iter().find(|table| (table.first..=table.key()).contains(&id)) {
+                None => _ = ungrouped.get_or_insert(id),
+                Some(_) if dependent.contains(part) => {}
+                Some(table) => {
+                    let key = table.table.primary().and_then(|primary| primary.constraint.as_ref());
+                    key.into_iter().for_each(|key| self.note_reliance(key.oid));
+                    dependent.push(part.clone());
+                }
             }
             None
         };

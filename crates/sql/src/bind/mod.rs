@@ -37,7 +37,7 @@ use scope::Level;
 pub use stored::{Usage, record};
 
 use crate::{
-    catalog::{Catalog, Table},
+    catalog::{Catalog, Oid, Table},
     error::too_deep,
     expr::{ColumnId, Expr},
     logical::{CommonTable, Field, Query, TableRef},
@@ -53,6 +53,8 @@ pub struct Binder<'a> {
     /// The session's, except within stored SQL.
     context: Cow<'a, Context>,
     pinning: stored::Pinning,
+    /// The views that are being expanded.
+    views: Vec<Oid>,
     /// `Unknown` until inferred.
     parameters: Vec<Type>,
     /// False where no values for parameters can be given.
@@ -115,6 +117,7 @@ impl<'a> Binder<'a> {
             session: context,
             context: Cow::Borrowed(context),
             pinning: stored::Pinning::Live,
+            views: Vec::new(),
             parameters: parameters.unwrap_or_default().to_vec(),
             infers_parameters: parameters.is_some(),
             levels: Vec::new(),

@@ -3,11 +3,11 @@
 #![allow(dead_code)]
 
 use deadpan_syntax::ast::{Name, TypeName};
-use deadpan_types::{ColumnType, Error, ObjectKind, Result, SqlState, Type, bail};
+use deadpan_types::{ColumnType, Error, ObjectKind, Result, Type, bail};
 
 use super::{Binder, scope::ScopeTable, stored::Pinning};
 use crate::{
-    catalog::{Relation, View},
+    catalog::{Relation, Space, View},
     logical::Rel,
     system,
 };
@@ -48,8 +48,13 @@ impl<'a> Binder<'a> {
     }
 
     fn view_item(&mut self, view: &View, name: &str) -> Result<(Rel, ScopeTable)> {
-        let mut bound =
-            self.replay(&view.query, |binder| binder.query(view.query.parsed()?, &[]))?;
+        if self.views.contains(&view.oid) {
+            bail!(INVALID_OBJECT_DEFINITION, "view \"{}\" is defined by itself", view.name);
+        }
+        self.views.push(view.oid);
+        let bound = self.replay(&view.query, |binder| binder.query(view.query.parsed()?, &[]));
+        self.views.pop();
+        let mut bound = bound?;
         for (field, column) in bound.fields.iter_mut().zip(&view.columns) {
             field.name.clone_from(&column.name);
         }
@@ -61,11 +66,20 @@ impl<'a> Binder<'a> {
     }
 
     pub fn column_type(&self, name: &TypeName) -> Result<ColumnType> {
-        let named = match Type::from_name(&name.name) {
-            Err(error) if error.code == SqlState::UNDEFINED_OBJECT => Type::Enum(
-                self.context.names.find(ObjectKind::Type, None, &name.name)?.ok_or(error)?,
-            ),
-            built_in => built_in?,
+        let schema = name.schema.as_deref();
+        let built_in =
+            schema.is_none_or(|schema| schema == "pg_catalog").then(|| Type::from_name(&name.name));
+        let named = match built_in {
+            Some(Ok(ty)) => ty,
+            _ => match self.context.names.find(ObjectKind::Type, schema, &name.name)? {
+                Some(oid) => Type::Enum(oid),
+                None if self.catalog.search(Space::Type, schema, &name.name).is_some() => {
+                    return Err(Error::unsupported("a table's row type"));
+                }
+                None => built_in.unwrap_or_else(|| {
+                    bail!(UNDEFINED_OBJECT, "type \"{}\" does not exist", name.name)
+                })?,
+            },
         };
         let ty = if name.is_array { named.array_of() } else { named };
         Ok(ColumnType::new(ty, ty.typmod(&name.modifiers)?))

@@ -18,6 +18,7 @@ use crate::{
         Table, TableColumn,
     },
     expr::{ColumnId, ColumnSet, Expr},
+    logical::{CommonTable, Field},
 };
 
 /// Where the meaning of names comes from, and where it goes.
@@ -34,6 +35,8 @@ pub enum Pinning {
 pub enum Usage<'a> {
     Default(&'a TableColumn),
     Generated(&'a TableColumn),
+    /// To a column's new type.
+    Conversion(&'a TableColumn),
     Check,
     IndexKey,
     Predicate,
@@ -44,6 +47,7 @@ impl Usage<'_> {
         match self {
             Usage::Default(_) => "DEFAULT expressions",
             Usage::Generated(_) => "column generation expressions",
+            Usage::Conversion(_) => "transform expressions",
             Usage::Check => "check constraints",
             Usage::IndexKey => "index expressions",
             Usage::Predicate => "index predicates",
@@ -130,6 +134,25 @@ impl<'a> Binder<'a> {
         }
     }
 
+    /// Notes that SQL which is to be stored needs an object that it does not name.
+    pub(super) fn note_reliance(&self, object: Oid) {
+        if let Pinning::Recording(recorder, _) = &self.pinning {
+            recorder.pins().uses.insert(object.into());
+        }
+    }
+
+    /// The columns of a view that is being defined.
+    pub fn view_query(&mut self, query: &ast::Query) -> Result<Vec<Field>> {
+        let fields = self.query(query, &[])?.fields;
+        if self.found.common.iter().any(|with| matches!(with.table, CommonTable::Change(_))) {
+            bail!(
+                FEATURE_NOT_SUPPORTED,
+                "views must not contain data-modifying statements in WITH"
+            );
+        }
+        Ok(fields)
+    }
+
     /// An expression over a table's columns, which it reads by position.
     pub fn row_expr(
         &mut self,
@@ -155,7 +178,9 @@ impl<'a> Binder<'a> {
         }
         self.note_use(&value);
         let value = match usage {
-            Usage::Default(column) | Usage::Generated(column) => self.assign(value, column)?,
+            Usage::Default(column) | Usage::Generated(column) | Usage::Conversion(column) => {
+                self.assign(value, column)?
+            }
             Usage::Check => self.require(value, Type::Bool, "CHECK")?,
             Usage::Predicate => self.require(value, Type::Bool, "WHERE")?,
             Usage::IndexKey => self.typed(value)?,

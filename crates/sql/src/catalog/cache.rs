@@ -13,7 +13,9 @@ use deadpan_types::{Result, error, key};
 use hashbrown::HashMap;
 use parking_lot::{Mutex, RwLock};
 
-use super::{Catalog, FIRST_USER_OID, Objects, Oid, RowIds, Table, stored};
+use super::{
+    Catalog, FIRST_USER_OID, Objects, Oid, RowIds, Table, stored, temporary::TemporarySchemas,
+};
 use crate::{error::IntoSql, settings::Settings};
 
 /// Enough for transactions that began before the last few schema changes.
@@ -29,6 +31,7 @@ pub struct Catalogs {
     /// How many times all plans have been declared stale.
     epoch: AtomicU64,
     last_oid: AtomicU64,
+    pub temporary_schemas: TemporarySchemas,
     /// By table and incarnation.
     row_ids: Mutex<HashMap<(Oid, u64), Counter>>,
 }
@@ -84,10 +87,6 @@ impl Viewpoint {
         };
         Ok(self.0.insert(Seen { version, epoch, catalog }).catalog.clone())
     }
-
-    pub fn last(&self) -> Option<&Arc<Catalog>> {
-        self.0.as_ref().map(|seen| &seen.catalog)
-    }
 }
 
 impl Catalogs {
@@ -100,7 +99,8 @@ impl Catalogs {
         objects: Arc<Objects>,
         settings: &Arc<Settings>,
     ) -> Result<Arc<Catalog>> {
-        Catalog::new(self.last_id.fetch_add(1, Relaxed), objects, settings.clone()).map(Arc::new)
+        let id = self.last_id.fetch_add(1, Relaxed);
+        Catalog::new(id, objects, settings.clone(), &self.temporary_schemas).map(Arc::new)
     }
 
     /// The view's version, shared with other sessions if it is a committed one.

@@ -16,6 +16,7 @@ mod pinned;
 mod sequence;
 mod stored;
 mod table;
+mod temporary;
 
 pub use cache::{Catalogs, Viewpoint};
 pub use dependency::{Address, Dependency, DependencyKind};
@@ -28,6 +29,7 @@ pub use pinned::{Pins, Recorder, Stored, StoredExpr, StoredQuery};
 pub use sequence::{Position, Sequences};
 pub use stored::store_role;
 pub use table::*;
+pub use temporary::Temporaries;
 
 pub type Oid = u32;
 /// A column's number, from 1. It outlasts other columns' coming and going.

@@ -5,7 +5,7 @@ use std::{ops::Deref, sync::Arc};
 use deadpan_syntax::ast::Name;
 use deadpan_types::{EnumLabel, Error, Names, ObjectKind, ObjectName, Result, bail, error};
 
-use super::*;
+use super::{temporary::TemporarySchemas, *};
 use crate::{settings::Settings, system};
 
 pub const COLLATIONS: [(Oid, &str); 3] = [(100, "default"), (950, "C"), (951, "POSIX")];
@@ -77,13 +77,19 @@ impl Deref for Catalog {
 }
 
 impl Catalog {
-    pub(super) fn new(id: u64, objects: Arc<Objects>, settings: Arc<Settings>) -> Result<Catalog> {
+    pub(super) fn new(
+        id: u64,
+        objects: Arc<Objects>,
+        settings: Arc<Settings>,
+        temporaries: &TemporarySchemas,
+    ) -> Result<Catalog> {
         let Some(database) = objects.find_database(&settings.database).map(|found| found.oid)
         else {
             bail!(INVALID_CATALOG_NAME, "database \"{}\" does not exist", settings.database);
         };
-        let temporary =
-            objects.named(database, Space::Schema, &Schema::temporary_name(settings.backend));
+        let temporary = objects
+            .named(database, Space::Schema, &Schema::temporary_name(settings.backend))
+            .filter(|&schema| temporaries.is_owned(schema));
         let (mut path, mut searched) = (Vec::new(), Vec::new());
         let mut catalog =
             Catalog { id, database, objects, settings, path: vec![], searched: vec![], temporary };

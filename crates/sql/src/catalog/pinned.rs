@@ -88,6 +88,29 @@ impl StoredExpr {
     pub fn parsed(&self) -> Result<&ast::Expr> {
         self.parsed_by(syntax::parse_expression)
     }
+
+    /// The same over another table's rows, given what each column is there.
+    pub fn moved(&self, from: Oid, to: Oid, attnum: impl Fn(Attnum) -> Attnum) -> StoredExpr {
+        let mut pins = Pins::clone(&self.pins);
+        let columns = pins.columns.remove(&from).unwrap_or_default().into_iter();
+        pins.columns.insert(to, columns.map(|(column, name)| (attnum(column), name)).collect());
+        let moved = |used: Address| match used {
+            Address { oid, column: 1.. } if oid == from => {
+                Address { oid: to, column: attnum(used.column) }
+            }
+            _ => used,
+        };
+        pins.uses = pins.uses.into_iter().map(moved).collect();
+        Stored { pins: Arc::new(pins), ..self.clone() }
+    }
+
+    /// With more text, which has pins of its own.
+    pub fn followed_by(&self, text: &str, more: &Pins) -> StoredExpr {
+        let mut pins = Pins::clone(&self.pins);
+        pins.names.extend(more.names.clone());
+        pins.uses.extend(&more.uses);
+        Stored::new(&(self.text.clone() + text), &self.time_zone, self.transaction_time, pins)
+    }
 }
 
 impl StoredQuery {

@@ -257,6 +257,45 @@ impl TableDefinition {
         self.constraints().find(|constraint| constraint.name() == name)
     }
 
+    /// A constraint's name and comment, to change.
+    pub fn constraint_mut(&mut self, name: &str) -> Option<(&mut String, &mut Option<String>)> {
+        let keys = self.indexes.iter_mut();
+        let keys = keys
+            .filter_map(|index| Some((&mut index.name, &mut index.constraint.as_mut()?.comment)));
+        keys.chain(self.checks.iter_mut().map(|check| (&mut check.name, &mut check.comment)))
+            .chain(self.foreign_keys.iter_mut().map(|key| (&mut key.name, &mut key.comment)))
+            .find(|(own, _)| *own == name)
+    }
+
+    pub fn sort_checks(&mut self) {
+        self.checks.sort_by(|a, b| a.name.cmp(&b.name));
+    }
+
+    pub fn generated(&self) -> impl Iterator<Item = (&TableColumn, &StoredExpr)> {
+        self.columns.iter().filter_map(|column| match &column.default {
+            ColumnDefault::Generated { value, .. } => Some((column, value)),
+            _ => None,
+        })
+    }
+
+    pub fn push_column(&mut self, column: TableColumn) {
+        let added = self.columns.len();
+        self.columns.push(column);
+        self.indexes
+            .iter_mut()
+            .for_each(|index| index.renumber(|at| at + usize::from(at >= added)));
+    }
+
+    /// No index may have the column.
+    pub fn remove_column(&mut self, removed: usize) {
+        let column = self.columns.remove(removed);
+        self.dropped.push((column.attnum, column.ty));
+        self.dropped.sort_by_key(|&(attnum, _)| attnum);
+        self.indexes
+            .iter_mut()
+            .for_each(|index| index.renumber(|at| at - usize::from(at > removed)));
+    }
+
     pub fn find_column(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.name == name)
     }
@@ -323,6 +362,12 @@ impl Index {
     /// Whether the column itself is part of the key.
     pub fn covers(&self, column: usize) -> bool {
         self.columns.iter().any(|&(position, _)| position == column)
+    }
+
+    /// Follows columns to their new positions.
+    pub fn renumber(&mut self, position: impl Fn(usize) -> usize) {
+        let positions = self.columns.iter_mut().map(|(at, _)| at).chain(&mut self.included);
+        positions.for_each(|at| *at = position(*at));
     }
 
     /// Its expressions, then its predicate.

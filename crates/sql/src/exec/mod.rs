@@ -13,7 +13,6 @@ mod entries;
 mod evaluate;
 mod expand;
 mod hash_join;
-mod index_build;
 mod join;
 mod key_table;
 mod once;
@@ -63,6 +62,7 @@ pub const BATCH_ROWS: usize = 1024;
 pub const BATCH_BYTES: usize = 128 << 10;
 
 /// One execution of one statement.
+#[derive(Clone)]
 pub struct Run {
     pub engine: Arc<Shared>,
     pub txn: Txn,

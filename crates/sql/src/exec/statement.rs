@@ -102,7 +102,9 @@ async fn other_action<'a>(env: Env<'a, '_>, action: &'a Action<Plan>, out: &Emit
         }
         Action::SetConstraints(set) => constraint::set_constraints(env, set).await?,
         Action::Define(definition) => {
-            for notice in define::define(env, definition).await? {
+            let notices;
+            (notices, count) = define::define(&env, definition).await?;
+            for notice in notices {
                 out.emit(Event::Notice(notice)).await;
             }
         }

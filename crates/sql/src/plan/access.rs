@@ -121,7 +121,11 @@ impl Planner {
     ) -> Path {
         let restrictions: Vec<_> = conditions.iter().map(|c| restriction(c, left)).collect();
         let by_row_id = table.table.primary().is_none().then_some(None);
-        let indexes = by_row_id.into_iter().chain((0..table.table.indexes.len()).map(Some));
+        let indexes = by_row_id.into_iter().chain(
+            (0..table.table.indexes.len())
+                .filter(|&at| table.table.indexes[at].is_plain())
+                .map(Some),
+        );
         let paths = indexes.map(|index| self.path(table, index, &restrictions, goal));
         paths.min_by(|a, b| a.cost.total_cmp(&b.cost)).expect("every table has its rows' tree")
     }

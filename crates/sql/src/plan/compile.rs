@@ -75,21 +75,21 @@ impl Compiled {
             Action::CopyFrom(_) | Action::CopyTo { .. } => ("COPY", true),
             Action::SetConstraints(_) => ("SET CONSTRAINTS", false),
             Action::Explained(_) => ("EXPLAIN", false),
-            Action::Define(definition) => match definition {
-                Definition::CreateTable(_) => ("CREATE TABLE", false),
-                Definition::CreateIndex(_) => ("CREATE INDEX", false),
-                Definition::AddConstraints { .. } => ("ALTER TABLE", false),
-                Definition::DropTables { .. } => ("DROP TABLE", false),
-                Definition::DropIndexes { .. } => ("DROP INDEX", false),
-                Definition::Truncate(_) => ("TRUNCATE TABLE", false),
-            },
+            Action::Define(Definition::CreateTableAs(create)) if create.with_data => {
+                ("SELECT", true)
+            }
+            Action::Define(definition) => (definition.tag(), false),
         }
     }
 
     pub fn writes(&self) -> bool {
         self.locks_rows
             || self.changes().next().is_some()
-            || matches!(self.action, Action::CopyFrom(_) | Action::Define(_))
+            || match &self.action {
+                // A read-only transaction may clear temporary tables.
+                Action::Define(definition) => !matches!(definition, Definition::Clear(_)),
+                action => matches!(action, Action::CopyFrom(_)),
+            }
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Change<Plan>> {
@@ -168,7 +168,13 @@ fn bind(binder: &mut Binder, statement: &Statement) -> Result<(Action<Query>, Op
             return Ok((Action::CopyFrom(Box::new(binder.copy_in(copy)?)), None));
         }
         Statement::CopyTo(copy) => return Ok((bind_copy_out(binder, copy)?, None)),
-        Statement::Define(definition) => return Ok((Action::Define(definition.clone()), None)),
+        Statement::Define(definition) => {
+            if let Definition::CreateTableAs(create) = definition {
+                // Only for its parameters' types. It is planned when it runs.
+                binder.query(&create.query, &[])?;
+            }
+            return Ok((Action::Define(definition.clone()), None));
+        }
         _ => return Err(Error::internal("the session runs this statement itself")),
     };
     Ok((Action::Change(change), (!fields.is_empty()).then_some(fields)))

@@ -2,7 +2,7 @@
 
 mod cancel;
 mod cursor;
-mod deferred;
+mod housekeeping;
 mod named;
 mod portal;
 mod prepared;
@@ -88,6 +88,7 @@ impl Session {
     /// Parses a simple query.
     pub async fn script(&mut self, sql: &str) -> Result<Script> {
         self.engine.kv.wake();
+        self.sweep().await;
         let statements = deadpan_syntax::parse(sql).sql();
         self.checked(statements.map(|statements| Script(statements.into_iter()))).await
     }
@@ -108,6 +109,7 @@ impl Session {
     /// Parse. `None`, or a list that is too short, leaves a parameter's type to inference.
     pub async fn prepare(&mut self, sql: &str, parameters: &[Option<Type>]) -> Result<Prepared> {
         self.engine.kv.wake();
+        self.sweep().await;
         let prepared = async {
             let mut statements = deadpan_syntax::parse(sql).sql()?;
             if statements.len() > 1 {

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     error::{IntoSql, is_conflict, is_transient},
     exec::{BATCH_BYTES, Event, Run},
-    plan::compile,
+    plan::{Action, compile},
 };
 
 /// How often a one-statement transaction is retried before its client hears of the failure.
@@ -216,6 +216,9 @@ impl Session {
                 prepared.compiled.lock().insert(compiled).clone()
             }
         };
+        if let Action::Define(definition) = &compiled.action {
+            definition.outside_block().map(|command| self.refuse_block(command)).transpose()?;
+        }
         let ((command, counts), transaction) = (compiled.command(), self.transaction());
         if transaction.modes.read_only && compiled.writes() {
             let command = if command == "SELECT" { "a locking SELECT" } else { command };

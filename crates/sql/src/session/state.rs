@@ -6,6 +6,7 @@ use deadpan_types::{Error, Result};
 use parking_lot::Mutex;
 
 use crate::{
+    catalog::Temporaries,
     exec::Deferred,
     routines::Drawn,
     settings::{Modes, Settings},
@@ -17,6 +18,7 @@ pub struct SessionState {
     assigned: Mutex<Option<Assigned>>,
     pub drawn: Mutex<Drawn>,
     pub deferred: Mutex<Deferred>,
+    pub temporaries: Temporaries,
 }
 
 pub struct Assigned {

@@ -136,8 +136,8 @@ impl Session {
     }
 
     pub(super) async fn commit_writes(&mut self) -> Result<()> {
-        if self.state.deferred.lock().has_checks() {
-            Box::pin(self.check_deferred()).await?;
+        if self.has_work_before_commit() {
+            Box::pin(self.before_commit()).await?;
         }
         match self.take_txn() {
             Some(txn) => txn.commit().await.sql(),

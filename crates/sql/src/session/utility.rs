@@ -3,7 +3,7 @@
 use std::{future::poll_fn, pin::pin, sync::Arc, time::Duration};
 
 use deadpan_kv::{self as kv, LockMode, Timer};
-use deadpan_syntax::ast::{Discard, Name, Statement, TableLock, Utility};
+use deadpan_syntax::ast::{Cleared, Discard, Name, Statement, TableLock, Utility};
 use deadpan_types::{Batch, Column, Error, Result, Type, Typmod, ValueRef, bail, error};
 
 use super::{Portal, Session, Status, Tag, portal::Stage, state::Assigned};
@@ -109,7 +109,7 @@ impl Session {
         })
     }
 
-    fn refuse_block(&self, command: &str) -> Result<()> {
+    pub(super) fn refuse_block(&self, command: &str) -> Result<()> {
         if self.status() != Status::Idle {
             bail!(ACTIVE_SQL_TRANSACTION, "{command} cannot run inside a transaction block");
         }
@@ -124,7 +124,7 @@ impl Session {
                 self.statements.clear();
                 self.reset_settings();
                 *self.state.drawn.lock() = Default::default();
-                "DISCARD ALL"
+                self.clear_temporary(Cleared::Own).await.map(|()| "DISCARD ALL")?
             }
             Discard::Plans => {
                 self.statements.retain(|prepared| {
@@ -137,7 +137,9 @@ impl Session {
                 *self.state.drawn.lock() = Default::default();
                 "DISCARD SEQUENCES"
             }
-            Discard::Temporary => "DISCARD TEMP",
+            Discard::Temporary => {
+                self.clear_temporary(Cleared::Own).await.map(|()| "DISCARD TEMP")?
+            }
         })
     }
 

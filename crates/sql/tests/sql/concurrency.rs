@@ -14,7 +14,11 @@ fn accounts() -> (Database, Client, Client) {
 }
 
 /// Runs `sql` in `waiter` while `holder` commits. Either order of the two gives the same outcome.
-fn race(holder: &mut Client, waiter: &mut Client, sql: &str) -> Result<Vec<String>, &'static str> {
+pub fn race(
+    holder: &mut Client,
+    waiter: &mut Client,
+    sql: &str,
+) -> Result<Vec<String>, &'static str> {
     thread::scope(|scope| {
         let waiting = scope.spawn(|| waiter.run_with(sql, ""));
         thread::sleep(Duration::from_millis(50));

@@ -1,5 +1,6 @@
 //! The SQL layer, on a real database in a temporary folder, against a real PostgreSQL.
 
+mod catalog;
 mod concurrency;
 mod copy;
 mod generated;

@@ -27,20 +27,25 @@ macro_rules! scripts {
 }
 
 scripts! {
-    arrays assignments
+    alterations
+    arrays
+    assignments
     changes
     copy
     cursors
     definitions
+    dependencies
     expressions
     groups
     pgbench
     queries
     rows
+    schemas
     sessions
     spilling
     subqueries
     transactions
+    views
     windows
     with
 }

@@ -61,6 +61,7 @@ pub struct Setting {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TypeName {
+    pub schema: Option<String>,
     pub name: String,
     pub modifiers: Vec<i32>,
     pub is_array: bool,

@@ -256,22 +256,3 @@ fn subquery(link: pg::SubLink, depth: Depth) -> Result<Expr> {
         _ => return unsupported("this form of subquery"),
     })
 }
-
-/// Checks that the expression is supported, and prints it.
-pub fn stored(node: Option<Box<Node>>) -> Result<StoredExpr> {
-    let target = pg::ResTarget { val: node, ..Default::default() };
-    let select = pg::SelectStmt {
-        target_list: vec![Node { node: Some(NodeEnum::ResTarget(Box::new(target))) }],
-        limit_option: pg::LimitOption::Default.into(),
-        op: pg::SetOperation::SetopNone.into(),
-        ..Default::default()
-    };
-    query::query(select.clone(), Depth::default())?;
-    let stmt = Some(Box::new(Node { node: Some(NodeEnum::SelectStmt(Box::new(select))) }));
-    let tree = pg::ParseResult {
-        version: pg_query::parse("", 0).map_err(crate::parser_error)?.protobuf.version,
-        stmts: vec![pg::RawStmt { stmt, ..Default::default() }],
-    };
-    let text = pg_query::deparse(&tree, Default::default()).map_err(crate::parser_error)?;
-    Ok(StoredExpr(present(text.strip_prefix("SELECT "))?.to_owned()))
-}

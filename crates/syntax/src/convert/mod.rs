@@ -24,27 +24,17 @@ impl Depth {
 pub fn statement(node: Option<Box<Node>>) -> Result<Statement> {
     let top = Depth::default();
     Ok(match required(node)? {
-        NodeEnum::SelectStmt(s) => Statement::Query(Box::new(query::query(*s, top)?)),
+        NodeEnum::SelectStmt(mut s) => match definition::select_into(&mut s)? {
+            Some(definition) => Statement::Define(definition),
+            None => Statement::Query(Box::new(query::query(*s, top)?)),
+        },
         NodeEnum::InsertStmt(s) => Statement::Insert(Box::new(change::insert(*s)?)),
         NodeEnum::UpdateStmt(s) => Statement::Update(Box::new(change::update(*s)?)),
         NodeEnum::DeleteStmt(s) => Statement::Delete(Box::new(change::delete(*s)?)),
         NodeEnum::MergeStmt(s) => Statement::Merge(Box::new(change::merge(*s)?)),
         NodeEnum::ConstraintsSetStmt(s) => Statement::SetConstraints(change::set_constraints(s)?),
         NodeEnum::CopyStmt(s) => change::copy(*s)?,
-        NodeEnum::CreateStmt(s) => Statement::Define(definition::create_table(s)?),
-        NodeEnum::IndexStmt(s) => Statement::Define(definition::create_index(*s)?),
-        NodeEnum::AlterTableStmt(s) => Statement::Define(definition::alter_table(s)?),
-        NodeEnum::DropStmt(s) => Statement::Define(definition::drop(s)?),
-        NodeEnum::TruncateStmt(s) => Statement::Define(definition::truncate(s)?),
         NodeEnum::ExplainStmt(s) => utility::explain(*s)?,
-        NodeEnum::CreateTableAsStmt(_) => return unsupported("CREATE ... AS"),
-        NodeEnum::ViewStmt(_) => return unsupported("CREATE VIEW"),
-        NodeEnum::CreateSeqStmt(_) => return unsupported("CREATE SEQUENCE"),
-        NodeEnum::CreateSchemaStmt(_) => return unsupported("CREATE SCHEMA"),
-        NodeEnum::CreateFunctionStmt(_) => return unsupported("CREATE FUNCTION"),
-        NodeEnum::CreateTrigStmt(_) => return unsupported("CREATE TRIGGER"),
-        NodeEnum::CreateExtensionStmt(_) => return unsupported("CREATE EXTENSION"),
-
         other => utility::statement(other)?,
     })
 }
@@ -113,7 +103,7 @@ fn dotted_name(nodes: Vec<Node>) -> Result<Name> {
     Ok(Name { name: present(parts.pop())?, schema: parts.pop() })
 }
 
-/// The name of a function, operator or type, all of which are in `pg_catalog`.
+/// The name of a function or an operator, all of which are in `pg_catalog`.
 fn built_in_name(nodes: Vec<Node>) -> Result<String> {
     Ok(match dotted_name(nodes)? {
         Name { schema: Some(schema), name } if schema != "pg_catalog" => format!("{schema}.{name}"),
@@ -124,8 +114,6 @@ fn built_in_name(nodes: Vec<Node>) -> Result<String> {
 fn table_name(table: Option<pg::RangeVar>) -> Result<Name> {
     let table = present(table)?;
     refuse(!table.catalogname.is_empty(), "a name qualified by its database")?;
-    refuse(table.relpersistence == "t", "a temporary table")?;
-    refuse(table.relpersistence == "u", "an unlogged table")?;
     Ok(Name { schema: non_empty(table.schemaname), name: table.relname })
 }
 
@@ -137,11 +125,8 @@ fn type_name(ty: Option<pg::TypeName>) -> Result<TypeName> {
         NodeEnum::AConst(pg::AConst { val: Some(pg::a_const::Val::Ival(n)), .. }) => Ok(n.ival),
         _ => syntax("type modifiers must be integers"),
     })?;
-    Ok(TypeName {
-        name: built_in_name(ty.names)?,
-        modifiers,
-        is_array: !ty.array_bounds.is_empty(),
-    })
+    let Name { schema, name } = dotted_name(ty.names)?;
+    Ok(TypeName { schema, name, modifiers, is_array: !ty.array_bounds.is_empty() })
 }
 
 fn order(direction: pg::SortByDir, nulls: pg::SortByNulls) -> Result<Order> {

@@ -15,7 +15,9 @@ pub fn nested(node: Option<Box<Node>>, depth: Depth) -> Result<Query> {
 
 pub fn query(mut s: pg::SelectStmt, depth: Depth) -> Result<Query> {
     use std::mem::take;
-    refuse(s.into_clause.is_some(), "SELECT INTO")?;
+    if s.into_clause.is_some() {
+        return syntax("SELECT ... INTO is not allowed here");
+    }
     Ok(Query {
         with: with(s.with_clause.take(), depth)?,
         order_by: sort_keys(take(&mut s.sort_clause), depth)?,

@@ -29,7 +29,7 @@ pub fn statement(node: NodeEnum) -> Result<Statement> {
         NodeEnum::ListenStmt(_) => return unsupported("LISTEN"),
         NodeEnum::NotifyStmt(_) => return unsupported("NOTIFY"),
         NodeEnum::DoStmt(_) => return unsupported("DO"),
-        _ => return unsupported("this kind of statement"),
+        other => return definition::definition(other).map(Statement::Define),
     }))
 }
 

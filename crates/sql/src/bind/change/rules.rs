@@ -13,11 +13,7 @@ use crate::{
 };
 
 impl Binder<'_> {
-    pub(in crate::bind) fn rules(
-        &mut self,
-        table: &Arc<Table>,
-        for_new_rows: bool,
-    ) -> Result<Rules> {
+    pub fn rules(&mut self, table: &Arc<Table>, for_new_rows: bool) -> Result<Rules> {
         let indexes = table.indexes.iter().map(|index| self.index_rules(table, index));
         let mut rules = Rules { indexes: indexes.collect::<Result<_>>()?, ..Rules::default() };
         if for_new_rows {
