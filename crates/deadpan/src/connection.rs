@@ -98,6 +98,7 @@ impl Connection {
             if given != types.len() {
                 bail!(SYNTAX_ERROR, "{given} arguments were given for {} parameters", types.len());
             }
+            session.before_arguments(&prepared).await?;
             let values = arguments
                 .iter()
                 .zip(types)

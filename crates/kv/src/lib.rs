@@ -27,7 +27,8 @@ pub use keys::{Columns, Direction, KeyRange, Tree};
 pub use open::{DailyCost, Kv, Options};
 pub use scratch::{ScratchReader, ScratchWriter};
 pub use txn::{
-    CatalogMark, Cursor, Isolation, LockMode, Lookup, Savepoint, Timer, Txn, View, Wait, Write,
+    CatalogMark, Cursor, Isolation, LockMode, Lookup, Owner, Sample, Savepoint, Timer, Txn, View,
+    Wait, Write,
 };
 
 /// The longest key: an inner node must hold two.

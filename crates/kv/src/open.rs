@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use deadpan_pager::{Cost, Devices, Driver, Pace, Pager, Settings, Ticker, Verification};
 use parking_lot::Mutex;
 
-use crate::{Error, Isolation, Result, ScratchWriter, Txn, shared::Db};
+use crate::{Error, Isolation, Owner, Result, ScratchWriter, Txn, shared::Db};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -114,7 +114,11 @@ impl Kv {
     }
 
     pub fn begin(&self, isolation: Isolation) -> Txn {
-        Txn::begin(self.db.clone(), isolation)
+        self.owner().begin(isolation)
+    }
+
+    pub fn owner(&self) -> Owner {
+        Owner::new(self.db.clone())
     }
 
     /// A private, temporary byte stream in pages, for spilling. Its pages are freed on drop.

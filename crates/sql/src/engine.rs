@@ -2,22 +2,19 @@
 
 use std::{
     pin::Pin,
-    sync::{
-        Arc,
-        atomic::{AtomicU32, Ordering::Relaxed},
-    },
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
 use deadpan_kv::{Isolation, Kv};
-use deadpan_types::Result;
+use deadpan_types::{Result, bail};
 
 use crate::{
     DATABASE, Session,
-    catalog::{self, Catalogs, Sequences},
+    backends::Backends,
+    catalog::{self, Catalogs, Objects, Sequences},
     error::IntoSql,
     memory::Pool,
-    settings::Settings,
 };
 
 pub type Sleep = Pin<Box<dyn Future<Output = ()> + Send>>;
@@ -41,7 +38,7 @@ pub(crate) struct Shared {
     pub catalogs: Catalogs,
     pub sequences: Sequences,
     pub memory: Pool,
-    sessions_started: AtomicU32,
+    pub backends: Backends,
 }
 
 impl Engine {
@@ -53,7 +50,7 @@ impl Engine {
             catalogs: Catalogs::default(),
             sequences: Sequences::default(),
             memory,
-            sessions_started: AtomicU32::new(0),
+            backends: Backends::default(),
         }))
     }
 
@@ -71,11 +68,7 @@ impl Engine {
 
     /// The role's opaque login verifier, if one has been set.
     pub async fn verifier(&self, role: &str) -> Result<Option<Vec<u8>>> {
-        self.0.kv.wake();
-        let txn = self.0.kv.begin(Isolation::ReadCommitted);
-        let catalog = self.0.catalogs.get(&txn.statement().sql()?).await?;
-        txn.commit().await.sql()?;
-        Ok(catalog.verifier(role).map(<[u8]>::to_vec))
+        Ok(self.objects().await?.verifier(role).map(<[u8]>::to_vec))
     }
 
     /// Stores the role's login verifier durably.
@@ -87,11 +80,29 @@ impl Engine {
         txn.commit().await.sql()
     }
 
-    /// A session for a user who has already logged in.
+    /// A session in the first database, for a user who has already logged in.
     pub fn session(&self, user: &str) -> Session {
-        // Clients take the number for a process id, so it is positive.
-        let backend = self.0.sessions_started.fetch_add(1, Relaxed) % i32::MAX as u32 + 1;
-        Session::new(self.0.clone(), Settings::new(&self.0, user, DATABASE, backend))
+        Session::new(self.0.clone(), user, DATABASE)
+    }
+
+    /// A session in any database, with that database's settings.
+    pub async fn connect(&self, user: &str, database: &str) -> Result<Session> {
+        // Entered first, so that DROP DATABASE either sees the session or is seen by it.
+        let mut session = Session::new(self.0.clone(), user, database);
+        let objects = self.objects().await?;
+        let Some(database) = objects.find_database(database) else {
+            bail!(INVALID_CATALOG_NAME, "database \"{database}\" does not exist")
+        };
+        database.settings.iter().try_for_each(|(name, value)| session.configure(name, value))?;
+        Ok(session)
+    }
+
+    async fn objects(&self) -> Result<Arc<Objects>> {
+        self.0.kv.wake();
+        let txn = self.0.kv.begin(Isolation::ReadCommitted);
+        let objects = self.0.catalogs.get(&txn.statement().sql()?).await?;
+        txn.commit().await.sql()?;
+        Ok(objects)
     }
 }
 

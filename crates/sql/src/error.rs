@@ -16,11 +16,17 @@ pub struct Notice {
     pub severity: Severity,
     pub code: &'static str,
     pub message: String,
+    pub detail: Option<String>,
 }
 
 impl Notice {
     pub(crate) fn new(severity: Severity, error: &Error) -> Notice {
-        Notice { severity, code: error.code.as_str(), message: error.message.clone() }
+        Notice {
+            severity,
+            code: error.code.as_str(),
+            message: error.message.clone(),
+            detail: error.detail.clone(),
+        }
     }
 }
 

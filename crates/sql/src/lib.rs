@@ -25,6 +25,7 @@
 //! # }
 //! ```
 
+mod backends;
 mod bind;
 mod catalog;
 mod change;
@@ -41,6 +42,8 @@ mod routines;
 mod session;
 mod settings;
 mod stack;
+#[allow(dead_code, unused_imports)]
+mod statistics;
 mod system;
 
 pub use deadpan_syntax::MAX_STATEMENT_BYTES;

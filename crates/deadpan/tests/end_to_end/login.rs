@@ -165,3 +165,20 @@ fn unusable_tls_files_are_named() {
         assert_mentions(error.to_string(), &format!("cannot use {culprit} for TLS"));
     }
 }
+
+#[test]
+fn each_database_has_its_own_tables_and_settings() {
+    let (_files, server) = serve(&[]);
+    let (mut first, url) = (connect(&server.url), format!("{}_test", server.url));
+    first.batch_execute("CREATE DATABASE deadpan_test").unwrap();
+    first.batch_execute("ALTER DATABASE deadpan_test SET TimeZone = 'Asia/Tokyo'").unwrap();
+    let mut second = connect(&url);
+    second.batch_execute("CREATE TABLE t (id int)").unwrap();
+    assert_eq!(second.query_one("SHOW TimeZone", &[]).unwrap().get::<_, &str>(0), "Asia/Tokyo");
+    assert_eq!(sqlstate(first.batch_execute("TABLE t")), "42P01");
+
+    assert_eq!(sqlstate(first.batch_execute("DROP DATABASE deadpan_test")), "55006");
+    first.batch_execute("DROP DATABASE deadpan_test WITH (FORCE)").unwrap();
+    assert!(second.batch_execute("TABLE t").is_err());
+    assert_eq!(sqlstate(postgres::Client::connect(&url, postgres::NoTls)), "3D000");
+}

@@ -14,6 +14,7 @@ pub(crate) enum Resource {
     Row(u32, Bytes),
     /// Like a row, but apart from it: the fact that the tree has a key, or lacks it.
     Presence(u32, Bytes),
+    Advisory(Bytes),
 }
 
 /// Only `Shared` goes with `Shared`. On a table, every writer holds at least that.
@@ -126,8 +127,17 @@ impl Locks {
         }
     }
 
+    /// Adds a hold, to be released by itself, to a lock that `txn` holds at least as strongly.
+    pub fn hold_again(&mut self, txn: TxnId, resource: &Resource, mode: Mode) {
+        self.locks.entry(resource.clone()).or_default().holders.push((txn, mode));
+    }
+
     pub fn release(&mut self, txn: TxnId, resource: Resource, mode: Mode) {
-        self.change(resource, |lock| lock.holders.retain(|hold| *hold != (txn, mode)));
+        self.change(resource, |lock| {
+            if let Some(position) = lock.holders.iter().rposition(|hold| *hold == (txn, mode)) {
+                lock.holders.swap_remove(position);
+            }
+        });
     }
 
     /// Wakes whoever can go on after `change`.

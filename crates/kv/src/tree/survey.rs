@@ -109,3 +109,23 @@ pub(crate) async fn estimate(reader: &Reader<'_>, mut page: Page) -> Result<u64>
         page = reader.page(node.child((node.len - 1) / 2), Node::keep(node.height - 1)).await?;
     }
 }
+
+/// Up to `limit` evenly spaced leaves, and how many there would be in all if the nodes that were
+/// passed over were like those that were read.
+pub(crate) async fn spread(
+    reader: &Reader<'_>,
+    root: Page,
+    limit: usize,
+) -> Result<(Vec<Page>, f64)> {
+    let (mut level, mut width) = (vec![root], 1.0);
+    for height in (0..Node::of(&level[0]).height).rev() {
+        let nodes = level.iter().map(|page| Node::of(page));
+        let children: Vec<_> =
+            nodes.flat_map(|node| (0..node.len).map(move |at| node.child(at))).collect();
+        width *= children.len() as f64 / level.len() as f64;
+        let count = children.len().min(limit);
+        let chosen = (0..count).map(|i| children[(2 * i + 1) * children.len() / (2 * count)]);
+        level = reader.pages(chosen.collect(), Node::keep(height)).await?;
+    }
+    Ok((level, width))
+}

@@ -4,6 +4,7 @@
 //! still hold then. One that wrote nothing takes effect at its snapshot. The same check lets a
 //! transaction move its snapshot forward instead of aborting.
 
+mod advisory;
 mod catalog;
 mod commit;
 mod cursor;
@@ -11,6 +12,7 @@ mod draft;
 mod locking;
 mod lookup;
 mod reads;
+mod sample;
 mod view;
 mod write;
 
@@ -22,10 +24,12 @@ use std::sync::{
 use parking_lot::{Mutex, MutexGuard};
 
 pub use self::{
+    advisory::Owner,
     catalog::CatalogMark,
     cursor::Cursor,
     locking::{LockMode, Timer, Wait},
     lookup::Lookup,
+    sample::Sample,
     view::View,
     write::Write,
 };
@@ -79,6 +83,8 @@ struct State {
     timer: Option<Timer>,
     /// Bytes that the cache has given up for this transaction.
     borrowed: usize,
+    /// Whether the next statement should see what the last holder of a lock committed.
+    wants_newest: bool,
     ended: bool,
 }
 
@@ -88,7 +94,7 @@ pub struct Savepoint {
 }
 
 impl Txn {
-    pub(crate) fn begin(db: Arc<Db>, isolation: Isolation) -> Txn {
+    pub(crate) fn begin(db: Arc<Db>, id: TxnId, isolation: Isolation) -> Txn {
         let draft = Arc::<Draft>::default();
         let state = Mutex::new(State {
             isolation,
@@ -100,9 +106,10 @@ impl Txn {
             whole_tables: Vec::new(),
             timer: None,
             borrowed: 0,
+            wants_newest: false,
             ended: false,
         });
-        let id = db.next_txn.fetch_add(1, Relaxed);
+
         Txn(Arc::new(Handle(Arc::new(Inner { db, id, seen: AtomicU64::new(0), state }))))
     }
 
@@ -128,7 +135,8 @@ impl Txn {
         state.before_statement = state.draft.clone();
         // A writer that reads stale rows is bound to fail, so it reads the newest that it can.
         let writer = !state.draft.is_empty();
-        let eager = writer && state.reads.len() <= EAGER_READS;
+        let eager =
+            std::mem::take(&mut state.wants_newest) || writer && state.reads.len() <= EAGER_READS;
         let forked = state.draft.trees.values().any(|tree| tree.fork.is_some());
         if state.isolation == Isolation::ReadCommitted || eager || forked {
             self.try_advance(&mut state);

@@ -6,7 +6,7 @@ mod tls;
 
 use aws_lc_rs::hmac;
 use bytes::BytesMut;
-use deadpan_sql::{DATABASE, Engine, Session};
+use deadpan_sql::{Engine, Session};
 use deadpan_types::{Result, error};
 use pgwire::api::auth::sasl::scram::ScramServerAuth;
 
@@ -76,12 +76,7 @@ impl Gate {
         };
         scram::authenticate(wire, scram, user, self.verifier(user).await?).await?;
 
-        if database != DATABASE {
-            return Err(
-                error!(INVALID_CATALOG_NAME, "database \"{database}\" does not exist").into()
-            );
-        }
-        let mut session = self.engine.session(user);
+        let mut session = self.engine.connect(user, database).await?;
         for (name, value) in &settings {
             session.configure(name, value)?;
         }

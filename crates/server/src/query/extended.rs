@@ -41,6 +41,7 @@ impl Connection<'_> {
     pub(super) async fn bind(&mut self, mut reader: Reader<'_>) -> Result<(), Failure> {
         let (portal_name, statement_name) = (reader.text()?, reader.text()?);
         let prepared = self.session.statements.get(statement_name)?.clone();
+        self.session.before_arguments(&prepared).await?;
         let arguments = read_arguments(&mut reader, prepared.parameters(), self.session.context())?;
         let formats = match prepared.columns() {
             Some(fields) => reader.formats(fields.len(), "columns")?,

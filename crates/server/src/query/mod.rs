@@ -38,7 +38,16 @@ impl<'a> Connection<'a> {
     }
 
     /// Returns when the client says goodbye. Never gives `Failure::Error`.
-    pub async fn run(mut self) -> Result<(), Failure> {
+    pub async fn run(self) -> Result<(), Failure> {
+        let canceller = self.session.canceller();
+        tokio::select! {
+            biased;
+            reason = canceller.terminated() => Err(Failure::Fatal(reason)),
+            outcome = self.converse() => outcome,
+        }
+    }
+
+    async fn converse(mut self) -> Result<(), Failure> {
         use request::*;
 
         self.ready().await?;

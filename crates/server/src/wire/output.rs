@@ -185,7 +185,7 @@ impl Output {
             Severity::Notice => "NOTICE",
             Severity::Warning => "WARNING",
         };
-        self.report(b'N', severity, notice.code, &notice.message, &[]);
+        self.report(b'N', severity, notice.code, &notice.message, &[(b'D', &notice.detail)]);
     }
 
     pub fn error(&mut self, severity: &str, error: &Error) {

@@ -13,6 +13,7 @@ pub struct Table {
     definition: TableDefinition,
     /// Works by position, and hides added and dropped columns.
     pub codec: RowCodec,
+    pub statistics: crate::statistics::Cache,
 }
 
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
@@ -186,7 +187,7 @@ impl Table {
             }
         }
         let dropped = definition.dropped.iter().map(|&(attnum, ty)| (attnum as usize - 1, ty));
-        Table { codec: codec.with_dropped(dropped), definition }
+        Table { codec: codec.with_dropped(dropped), statistics: Default::default(), definition }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Functions that need the running statement: its catalog, its settings or its session. All others
 //! are in `deadpan_types`.
 
+mod advisory;
 mod arguments;
 mod definitions;
 mod objects;
@@ -20,6 +21,9 @@ use crate::exec::Run;
 
 /// Of overloads that fit a call equally well, the first listed is chosen.
 const ROUTINES: &[&[Routine]] = &[
+    advisory::ON_ONE_KEY,
+    advisory::ON_TWO_KEYS,
+    advisory::ON_ALL,
     definitions::ROUTINES,
     objects::ROUTINES,
     privileges::INQUIRIES,

@@ -9,7 +9,7 @@ use deadpan_types::{
 };
 
 use super::{Pending, Routine};
-use crate::{exec::Run, settings::SERVER_VERSION};
+use crate::{Canceller, exec::Run, settings::SERVER_VERSION};
 
 pub const ROUTINES: &[Routine] = &[
     Routine::new("current_database", &[], Name, |run, _| Ok((*run.settings.database).into())),
@@ -18,6 +18,14 @@ pub const ROUTINES: &[Routine] = &[
     Routine::new("current_user", &[], Name, user),
     Routine::new("session_user", &[], Name, user),
     Routine::new("pg_backend_pid", &[], Int4, |run, _| Ok(Value::Int(run.settings.backend.into()))),
+    Routine::new("pg_cancel_backend", &[Int4], Bool, |run, backend| {
+        signal(run, backend, Canceller::cancel)
+    })
+    .volatile(),
+    Routine::new("pg_terminate_backend", &[Int4], Bool, |run, backend| {
+        signal(run, backend, Canceller::terminate)
+    })
+    .volatile(),
     Routine::new("pg_client_encoding", &[], Name, |run, _| {
         Ok(run.settings.get("client_encoding").as_str().into())
     }),
@@ -32,6 +40,11 @@ pub const ROUTINES: &[Routine] = &[
 
 fn user(run: &Run, _: &[ValueRef]) -> Result<Value> {
     Ok((*run.settings.user).into())
+}
+
+fn signal(run: &Run, arguments: &[ValueRef], send: fn(&Canceller)) -> Result<Value> {
+    let backend = arguments[0].as_int().unwrap_or_default() as u32;
+    Ok(run.engine.backends.find(backend).inspect(send).is_some().into())
 }
 
 fn current_setting(run: &Run, arguments: &[ValueRef]) -> Result<Value> {

@@ -1,16 +1,17 @@
 //! Stops a running statement, on request or when its time is up.
 
 use std::{
+    future::poll_fn,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::SeqCst},
     },
-    task::{Context, Poll, Waker},
+    task::{Context, Poll},
 };
 
-use deadpan_types::{Result, error};
+use deadpan_types::{Error, Result, error};
 use futures_lite::FutureExt;
-use parking_lot::Mutex;
+use futures_util::task::AtomicWaker;
 
 use crate::Sleep;
 
@@ -21,15 +22,30 @@ pub struct Canceller(Arc<Signal>);
 #[derive(Default)]
 struct Signal {
     requested: AtomicBool,
-    waker: Mutex<Option<Waker>>,
+    on_request: AtomicWaker,
+    terminated: AtomicBool,
+    on_termination: AtomicWaker,
 }
 
 impl Canceller {
     pub fn cancel(&self) {
         self.0.requested.store(true, SeqCst);
-        if let Some(waker) = self.0.waker.lock().take() {
-            waker.wake();
-        }
+        self.0.on_request.wake();
+    }
+
+    pub(crate) fn terminate(&self) {
+        self.0.terminated.store(true, SeqCst);
+        self.0.on_termination.wake();
+    }
+
+    /// Resolves once another session has asked for this one to end. Send the error, and drop it.
+    pub async fn terminated(&self) -> Error {
+        poll_fn(|cx| {
+            self.0.on_termination.register(cx.waker());
+            if self.0.terminated.load(SeqCst) { Poll::Ready(()) } else { Poll::Pending }
+        })
+        .await;
+        error!(ADMIN_SHUTDOWN, "terminating connection due to administrator command")
     }
 
     /// Forgets a request that came between statements.
@@ -53,7 +69,7 @@ impl Canceller {
             if let Poll::Ready(result) = work(cx) {
                 return Poll::Ready(result);
             }
-            *self.0.waker.lock() = Some(cx.waker().clone());
+            self.0.on_request.register(cx.waker());
         }
         if self.0.requested.swap(false, SeqCst) { stop("user request") } else { Poll::Pending }
     }

@@ -15,7 +15,6 @@ mod utility;
 use std::{sync::Arc, time::Duration};
 
 pub use cancel::Canceller;
-
 use deadpan_types::{Context, Error, Result, SqlState, Type, Value, bail};
 pub use named::Named;
 pub use portal::{Format, Formats, Portal, Prepared, Script, Step, Tag};
@@ -52,7 +51,14 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(engine: Arc<Shared>, settings: Settings) -> Session {
+    pub(crate) fn new(engine: Arc<Shared>, user: &str, database: &str) -> Session {
+        let canceller = Canceller::default();
+        let settings = Settings::new(
+            &engine,
+            user,
+            database,
+            engine.backends.enter(database, canceller.clone()),
+        );
         Session {
             statements: Named::new(
                 "prepared statement",
@@ -65,15 +71,16 @@ impl Session {
                 SqlState::DUPLICATE_CURSOR,
             ),
             context: Context::new(Arc::new(FunctionEnvironment(engine.environment.clone()))),
+            state: Arc::new(SessionState::new(engine.kv.owner())),
             engine,
             viewpoint: Viewpoint::default(),
             settings: Arc::new(settings),
-            state: Arc::default(),
+
             reported_settings: None,
             transaction: None,
             transaction_number: 0,
             notices: Vec::new(),
-            canceller: Canceller::default(),
+            canceller,
         }
     }
 
@@ -120,6 +127,23 @@ impl Session {
         };
         let prepared = prepared.await;
         self.checked(prepared).await
+    }
+
+    /// Brings [`Session::context`] up to date for reading arguments, if they can name anything in
+    /// the catalog.
+    pub async fn before_arguments(&mut self, prepared: &Prepared) -> Result<()> {
+        let is_name =
+            |ty: &Type| matches!(ty.base(), Type::Enum(_)) || ty.base().name().starts_with("reg");
+        if !prepared.parameters().iter().any(is_name) {
+            return Ok(());
+        }
+        let loaded = Box::pin(async {
+            self.admit(prepared.statement())?;
+            let view = self.txn().statement().sql()?;
+            self.catalog(&view).await.map(drop)
+        })
+        .await;
+        self.checked(loaded).await
     }
 
     /// Bind. Each argument is NULL or has its parameter's type.
@@ -236,5 +260,11 @@ impl Session {
 
     fn warn(&mut self, warning: &Error) {
         self.notify(Notice::new(Severity::Warning, warning));
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.engine.backends.leave(self.settings.backend);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use deadpan_kv::Owner;
 use deadpan_types::{Error, Result};
 use parking_lot::Mutex;
 
@@ -12,8 +13,9 @@ use crate::{
     settings::{Modes, Settings},
 };
 
-#[derive(Default)]
 pub struct SessionState {
+    /// Of its transactions and advisory locks.
+    pub owner: Owner,
     /// By `set_config`. The session takes them over when the statement next pauses.
     assigned: Mutex<Option<Assigned>>,
     pub drawn: Mutex<Drawn>,
@@ -24,11 +26,21 @@ pub struct SessionState {
 pub struct Assigned {
     /// With every assignment.
     pub settings: Arc<Settings>,
-    /// The names of those that outlast the transaction.
+    /// Those that outlast the transaction.
     pub lasting: Vec<(String, String)>,
 }
 
 impl SessionState {
+    pub(super) fn new(owner: Owner) -> SessionState {
+        SessionState {
+            owner,
+            assigned: Mutex::default(),
+            drawn: Mutex::default(),
+            deferred: Mutex::default(),
+            temporaries: Temporaries::default(),
+        }
+    }
+
     /// The statement's settings, with what it has assigned.
     pub fn settings_over(&self, at_start: &Arc<Settings>) -> Arc<Settings> {
         self.assigned.lock().as_ref().map_or(at_start, |assigned| &assigned.settings).clone()

@@ -116,7 +116,7 @@ impl Session {
         let txn = match &self.transaction().txn {
             Some(txn) => txn.clone(),
             None => {
-                let txn = self.engine.kv.begin(isolation);
+                let txn = self.state.owner.begin(isolation);
                 self.transaction().txn.insert(txn).clone()
             }
         };

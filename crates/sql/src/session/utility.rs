@@ -9,6 +9,7 @@ use deadpan_types::{Batch, Column, Error, Result, Type, Typmod, ValueRef, bail, 
 use super::{Portal, Session, Status, Tag, portal::Stage, state::Assigned};
 use crate::{
     Field,
+    catalog::Object,
     error::IntoSql,
     settings::{Modes, Settings, Shown},
 };
@@ -122,6 +123,7 @@ impl Session {
                 self.refuse_block("DISCARD ALL")?;
                 self.portals.clear();
                 self.statements.clear();
+                self.state.owner.unlock_all();
                 self.reset_settings();
                 *self.state.drawn.lock() = Default::default();
                 self.clear_temporary(Cleared::Own).await.map(|()| "DISCARD ALL")?
@@ -233,11 +235,18 @@ impl Session {
         lasting.iter().try_for_each(|(name, value)| after.set(name, value))
     }
 
-    /// The planner reads tables' sizes as it plans, so fresh statistics are fresh plans.
+    /// The next plan that needs statistics gathers them.
     async fn analyze(&mut self, tables: &[Name]) -> Result<()> {
         let view = self.txn().statement().sql()?;
         let catalog = self.catalog(&view).await?;
-        tables.iter().try_for_each(|table| catalog.table(table).map(drop))?;
+        for name in tables {
+            catalog.table(name)?.statistics.forget();
+        }
+        for object in catalog.all().filter(|_| tables.is_empty()) {
+            if let Object::Table(table) = object {
+                table.statistics.forget();
+            }
+        }
         self.engine.catalogs.forget();
         Ok(())
     }

@@ -149,3 +149,31 @@ fn a_deadlock_through_a_sequence_is_detected() {
     });
     assert_eq!(errors.into_iter().flatten().collect::<Vec<_>>(), ["40P01"]);
 }
+
+#[test]
+fn advisory_locks_last_for_their_session_or_transaction() {
+    let (_database, mut first, mut second) = accounts();
+    first.run(
+        "SELECT pg_advisory_lock(7); BEGIN; SELECT pg_advisory_xact_lock(7), pg_advisory_unlock(7)",
+    );
+    assert_eq!(
+        second.run("SELECT pg_try_advisory_lock_shared(7), pg_try_advisory_lock(8)"),
+        ["f|t"]
+    );
+    first.run("UPDATE t SET n = 5 WHERE id = 1");
+    let guarded = "BEGIN; SELECT pg_advisory_xact_lock(7); SELECT n FROM t WHERE id = 1";
+    assert_eq!(race(&mut first, &mut second, guarded).unwrap(), ["5"]);
+    second.run("ROLLBACK");
+    assert_eq!(first.run("SELECT pg_try_advisory_lock(7), pg_try_advisory_lock(8)"), ["t|f"]);
+    drop(second);
+    assert_eq!(first.run("SELECT pg_try_advisory_lock(8)"), ["t"]);
+}
+
+#[test]
+fn a_table_lock_keeps_writers_out() {
+    let (_database, mut first, mut second) = accounts();
+    first.run("BEGIN; LOCK t; UPDATE t SET n = 5");
+    assert_eq!(second.fail("BEGIN; LOCK t IN ROW EXCLUSIVE MODE NOWAIT"), "55P03");
+    let guarded = "ROLLBACK; BEGIN; LOCK t; SELECT sum(n) FROM t";
+    assert_eq!(race(&mut first, &mut second, guarded).unwrap(), ["15"]);
+}

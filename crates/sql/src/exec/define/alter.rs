@@ -205,7 +205,10 @@ impl Definer<'_> {
             Object::Database(_) if oid == self.catalog().database => {
                 bail!(FEATURE_NOT_SUPPORTED, "current database cannot be renamed")
             }
-            Object::Database(_) => self.require_unused(oid).map(|()| Space::Database)?,
+            Object::Database(database) => {
+                let unused = self.statement.engine.require_unused(&database.name, false);
+                unused.await.map(|()| Space::Database)?
+            }
             Object::Schema(schema) => {
                 self.require_user_schema(oid)?;
                 [&*schema.name, to].into_iter().try_for_each(check_schema_name)?;

@@ -5,7 +5,7 @@ use deadpan_types::{Error, Result, bail};
 
 use super::{Definer, removal::Behavior, vanished};
 use crate::{
-    catalog::{Database, Header, Oid, Schema, Space, already_exists},
+    catalog::{Database, Header, Schema, Space, already_exists},
     settings::{Settings, is_utf8_name},
 };
 
@@ -68,7 +68,7 @@ impl Definer<'_> {
         &mut self,
         name: &str,
         if_exists: bool,
-        _force: bool,
+        force: bool,
     ) -> Result<()> {
         let oid = match self.require(Kind::Database, &bare(name)) {
             Ok(oid) => oid,
@@ -77,12 +77,8 @@ impl Definer<'_> {
         if oid == self.catalog().database {
             bail!(OBJECT_IN_USE, "cannot drop the currently open database");
         }
-        self.require_unused(oid)?;
+        self.statement.engine.require_unused(name, force).await?;
         self.drop(vec![oid.into()], Behavior::Quiet).await
-    }
-
-    pub(super) fn require_unused(&self, _database: Oid) -> Result<()> {
-        Ok(())
     }
 
     pub(super) async fn create_schema(

@@ -47,3 +47,7 @@ BEGIN
 LOCK missing
 ROLLBACK
 SELECT * FROM t
+
+SELECT pg_advisory_lock(1), pg_try_advisory_lock(1), pg_advisory_lock_shared(0, 1)
+SELECT pg_advisory_unlock(1), pg_advisory_unlock(0, 1), pg_advisory_unlock(1), pg_advisory_unlock(1)
+SELECT pg_advisory_unlock_all(), pg_advisory_unlock_shared(0, 1), pg_advisory_xact_lock(2), pg_advisory_unlock(2)
