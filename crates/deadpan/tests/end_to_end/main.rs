@@ -1,5 +1,6 @@
 //! Tests of the real binary, with real clients, on loopback. They share one executable to save link time.
 
+mod applications;
 mod bench;
 mod clients;
 mod crash;

@@ -184,6 +184,9 @@ impl Catalog {
 }
 
 fn no_relation(name: &Name) -> Error {
+    if system::is_unsupported(name) {
+        return Error::unsupported(format_args!("the system relation \"{name}\""));
+    }
     error!(UNDEFINED_TABLE, "relation \"{name}\" does not exist")
 }
 
@@ -219,8 +222,12 @@ impl Names for Catalog {
                 return self.spelling(Space::Relation, schema, name, oid);
             }
             ObjectKind::Type => {
-                let ty = self.enumeration(oid)?;
-                return self.spelling(Space::Type, ty.parent, &ty.name, oid);
+                let ty = match self.get(oid & !1)? {
+                    Object::Enum(ty) if ty.oid == oid => &ty.header,
+                    holder @ (Object::Table(_) | Object::View(_)) if holder.oid != oid => holder,
+                    _ => return None,
+                };
+                return self.spelling(Space::Type, ty.parent, &ty.name, ty.oid);
             }
             ObjectKind::Schema => &self.schema(oid)?.name,
             ObjectKind::Role => self.role_name(oid)?,

@@ -1,8 +1,9 @@
-//! Functions about the search path, objects' visibility on it, and encodings.
+//! Functions about the search path, objects' visibility and properties, and encodings.
 
+use deadpan_syntax::ast;
 use deadpan_types::{
     Error, ObjectKind, Result,
-    Type::{self, Bool, Int4, Name, Oid, Regclass, Text},
+    Type::{self, Bool, Int2, Int4, Name, Oid, Regclass, Text},
     Value, ValueRef, array,
 };
 
@@ -11,6 +12,7 @@ use super::{
     arguments::{nothing, oid, text},
 };
 use crate::{
+    bind::Binder,
     catalog::{self, Object, Relation, Space},
     exec::Run,
     system,
@@ -65,6 +67,28 @@ pub const ROUTINES: &[Routine] = &[
             .map(|found| matches!(found, Relation::Table(table) if is_lasting(table)))
             .into())
     }),
+    Routine::new("pg_relation_is_updatable", &[Regclass, Bool], Int4, |run, arguments| {
+        const UPDATE: i32 = 4;
+        const INSERT: i32 = 8;
+        const DELETE: i32 = 16;
+        let events = match assignable_columns(run, oid(arguments[0])) {
+            None => UPDATE | INSERT | DELETE,
+            Some(columns) if columns.contains(&true) => UPDATE | INSERT | DELETE,
+            Some(columns) => {
+                if columns.is_empty() {
+                    0
+                } else {
+                    DELETE
+                }
+            }
+        };
+        Ok(events.into())
+    }),
+    Routine::new("pg_column_is_updatable", &[Regclass, Int2, Bool], Bool, |run, arguments| {
+        let at = (arguments[1].as_int().unwrap_or_default() as usize).wrapping_sub(1);
+        let columns = assignable_columns(run, oid(arguments[0]));
+        Ok(columns.is_none_or(|columns| columns.get(at) == Some(&true)).into())
+    }),
     Routine::new("pg_tablespace_location", &[Oid], Text, |_, _| Ok("".into())),
     Routine::new("pg_encoding_to_char", &[Int4], Name, |_, arguments| {
         let found = ENCODINGS.iter().find(|known| ValueRef::Int(known.0) == arguments[0]);
@@ -79,6 +103,20 @@ pub const ROUTINES: &[Routine] = &[
 
 fn schema_names<'a>(run: &'a Run, path: &[catalog::Oid]) -> impl Iterator<Item = &'a str> {
     path.iter().filter_map(|&oid| Some(run.catalog.schema(oid)?.name.as_str()))
+}
+
+/// `None` for a table, all of whose columns are.
+fn assignable_columns(run: &Run, relation: catalog::Oid) -> Option<Vec<bool>> {
+    let catalog = &run.catalog;
+    match catalog.get(relation) {
+        Some(Object::Table(_)) => None,
+        Some(Object::View(view)) => {
+            let schema = catalog.schema(view.parent).map(|schema| schema.name.clone());
+            let name = ast::Name { schema, name: view.name.clone() };
+            Some(Binder::new(catalog, &run.context, None).assignable_columns(name))
+        }
+        _ => Some(Vec::new()),
+    }
 }
 
 fn is_visible(run: &Run, kind: ObjectKind, oid: catalog::Oid) -> Option<bool> {

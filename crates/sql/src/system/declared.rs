@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use deadpan_syntax::ast::{Query, Statement};
+use deadpan_syntax::ast::{Name, Query, Statement};
 use deadpan_types::{Error, Result, Type};
 use hashbrown::HashMap;
 
@@ -59,6 +59,15 @@ pub fn relation(schema: Oid, name: &str) -> Option<&'static SystemRelation> {
 
 pub fn relation_by_oid(oid: Oid) -> Option<&'static SystemRelation> {
     relations().binary_search_by_key(&oid, |relation| relation.oid).ok().map(|at| &RELATIONS[at])
+}
+
+/// Whether PostgreSQL has a system relation of this name, which Deadpan lacks.
+pub fn is_unsupported(name: &Name) -> bool {
+    let schema = if name.name.starts_with("pg_") { "pg_catalog" } else { "information_schema" };
+    name.schema.as_deref().unwrap_or("pg_catalog") == schema
+        && include_str!("schemas/unsupported.txt")
+            .split_whitespace()
+            .any(|known| known == name.name)
 }
 
 impl SystemRelation {

@@ -9,5 +9,5 @@ pub mod print;
 mod rows;
 mod tables;
 
-pub use declared::{SystemRelation, relation, relation_by_oid};
+pub use declared::{SystemRelation, is_unsupported, relation, relation_by_oid};
 pub use tables::{Cache, UTF8, class_of, columns_of, comment, lists};

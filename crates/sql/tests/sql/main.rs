@@ -10,3 +10,4 @@ mod logic;
 mod plans;
 mod protocol;
 mod scripts;
+mod system;

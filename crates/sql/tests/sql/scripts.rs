@@ -38,12 +38,15 @@ scripts! {
     expressions
     groups
     pgbench
+    printed_views
+    printing
     queries
     rows
     schemas
     sessions
     spilling
     subqueries
+    system
     transactions
     views
     windows

@@ -52,6 +52,13 @@ impl Binder<'_> {
         let columns = scope.columns.iter().map(|c| (c.name.clone(), position(&c.expr))).collect();
         Ok((Target { stored, conditions: flat.conditions, name, columns }, Scope::of(scope)))
     }
+
+    /// Whether each of a relation's columns can be assigned to. It is empty if no row can change.
+    pub fn assignable_columns(&mut self, table: ast::Name) -> Vec<bool> {
+        let target = self.target(&ast::Target { table, alias: None });
+        let columns = target.into_iter().flat_map(|(target, _)| target.columns);
+        columns.map(|(_, stored)| stored.is_some()).collect()
+    }
 }
 
 impl Flattened {

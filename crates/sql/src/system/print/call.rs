@@ -31,7 +31,7 @@ fn special_syntax(call: &ast::Call, arguments: &[Term]) -> Option<String> {
         "rtrim" => "TRAILING",
         _ => "BOTH",
     };
-    let texts: Vec<_> = arguments.iter().map(|argument| &argument.text).collect();
+    let texts: Vec<_> = arguments.iter().map(|argument| &argument.as_written().text).collect();
     Some(match (call.name.as_str(), &texts[..]) {
         ("extract", [_, source]) => match &call.arguments[0] {
             Expr::Literal(Literal::String(field)) => {

@@ -5,6 +5,7 @@
 
 use deadpan_syntax::ast::{self, Expr, FromItem, JoinCondition, JoinKind, Name};
 use deadpan_types::{ObjectKind, Result, Type, quote_identifier};
+use hashbrown::HashSet;
 
 use super::{
     query::Wanted,
@@ -53,6 +54,14 @@ impl Column {
     fn is(&self, name: &str) -> bool {
         self.written.as_deref() == Some(name)
     }
+}
+
+/// The name, with a number after it if it is taken.
+fn unused(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    const ROOM: usize = 56;
+    let stem = &name[..name.floor_char_boundary(ROOM)];
+    let mut candidates = [name.into()].into_iter().chain((1..).map(|n| format!("{stem}_{n}")));
+    candidates.find(|candidate: &String| !is_taken(candidate)).unwrap_or_default()
 }
 
 fn plain(columns: &Columns) -> Vec<Column> {
@@ -139,25 +148,26 @@ impl Writer<'_> {
     ) -> (Vec<Column>, String) {
         let written = alias.map_or(written, |alias| &alias.name);
         let wanted = own.filter(|_| alias.is_none()).unwrap_or(written);
-        let mut shown = quote_identifier(wanted).to_string();
-        for suffix in 1.. {
-            if !self.items().any(|item| item.shown == shown) {
-                break;
-            }
-            shown = quote_identifier(&format!("{wanted}_{suffix}")).into();
-        }
+        let shown =
+            unused(wanted, |name| self.items().any(|item| item.shown == quote_identifier(name)));
+        let shown = quote_identifier(&shown).to_string();
         let renames = alias.map_or(&[][..], |alias| &alias.columns);
         for (column, name) in columns.iter_mut().zip(renames) {
             (column.written, column.name) = (Some(name.clone()), name.clone());
         }
+        let (mut taken, mut lists_columns) = (HashSet::new(), lists_columns || !renames.is_empty());
         for Column { name, term, .. } in &mut columns {
             if let Some(term) = term {
+                let unique = unused(name, |name| taken.contains(name));
+                lists_columns |= unique != *name;
+                taken.insert(unique.clone());
+                *name = unique;
                 let text = format!("{shown}.{}", quote_identifier(name));
                 *term = Term::new(text, term.ty, Shape::Column(name.clone()));
             }
         }
         let live = columns.iter().filter(|column| column.term.is_some());
-        let text = if lists_columns || !renames.is_empty() {
+        let text = if lists_columns {
             format!(" {shown}({})", commas(live.map(|column| quote_identifier(&column.name))))
         } else if alias.is_some() || own.is_none_or(|own| quote_identifier(own) != shown) {
             format!(" {shown}")
@@ -204,16 +214,22 @@ impl Writer<'_> {
     }
 
     fn named(&mut self, name: &Name, alias: Option<&ast::Alias>) -> Result<String> {
-        let cte = self.ctes.iter().rfind(|cte| name.schema.is_none() && cte.0 == name.name);
-        let (text, own, columns, relation) = match cte {
-            Some((name, columns)) => {
-                (quote_identifier(name).into(), name.clone(), plain(columns), None)
-            }
+        let find =
+            |wanted: &str| self.ctes.iter().rposition(|cte| cte.definition.alias.name == wanted);
+        let (text, own, columns, relation) = match find(&name.name)
+            .filter(|_| name.schema.is_none())
+        {
+            Some(at) => (
+                quote_identifier(&name.name).into(),
+                name.name.clone(),
+                plain(&self.cte(at)?.columns),
+                None,
+            ),
             None => {
                 let oid = self.relation(name)?;
                 let mut shown =
                     self.context.names.name(ObjectKind::Relation, oid).ok_or_else(unprintable)?;
-                if self.ctes.iter().any(|cte| cte.0 == shown.name) {
+                if find(&shown.name).is_some() {
                     let schema =
                         self.catalog.get(oid).and_then(|found| self.catalog.get(found.parent));
                     shown.schema =

@@ -82,7 +82,7 @@ pub fn qualified(catalog: &Catalog, object: &Header) -> String {
 pub fn view(catalog: &Catalog, context: &Context, view: &View, pretty: bool) -> Result<String> {
     let (names, types): (Vec<_>, Vec<_>) =
         view.columns.iter().map(|own| (&*own.name, own.ty.ty)).unzip();
-    let wanted = Wanted { names: &names, is_named: true, types: Some(&types) };
+    let wanted = Wanted { names: &names, types: Some(&types), ..Wanted::PLAIN };
     let printed =
         Writer::new(catalog, context, &view.query, pretty)?.query(view.query.parsed()?, wanted)?;
     Ok(finished(&printed.text) + ";")

@@ -1,5 +1,7 @@
 //! Queries, in PostgreSQL's layout. Each is printed as if at the margin, and indented by its parent.
 
+use std::rc::Rc;
+
 use deadpan_syntax::ast::{
     self, Body, Expr, Grouping, Literal, LockWait, SelectItem, SetOperator, Statement,
 };
@@ -16,9 +18,20 @@ use crate::bind::column_name;
 /// How far a query's expressions and subqueries stand from its margin.
 const INDENT: usize = 8;
 
+#[derive(Clone)]
 pub struct Printed {
     pub text: String,
     pub columns: Columns,
+}
+
+/// A WITH query that is in scope.
+#[derive(Clone)]
+pub struct Cte {
+    pub definition: Rc<ast::Cte>,
+    /// How many of the enclosing queries, and of the WITH queries, it can see.
+    scopes: usize,
+    visible: usize,
+    printed: Option<Printed>,
 }
 
 /// What a query's surroundings ask of its output columns.
@@ -30,10 +43,13 @@ pub struct Wanted<'a> {
     pub is_named: bool,
     /// For those that are untyped literals. `None` makes them text; `Unknown` leaves them open.
     pub types: Option<&'a [Type]>,
+    /// The WITH query that it defines, if it may read itself.
+    pub recursive: Option<usize>,
 }
 
 impl Wanted<'_> {
-    pub const PLAIN: Wanted<'static> = Wanted { names: &[], is_named: true, types: None };
+    pub const PLAIN: Wanted<'static> =
+        Wanted { names: &[], is_named: true, types: None, recursive: None };
 }
 
 /// A column of a select list, by the name that it was written with.
@@ -57,6 +73,11 @@ fn stacked(items: Vec<String>) -> String {
     commas(items.into_iter().enumerate().map(line))
 }
 
+/// Whether, as a key, it would not be taken for the output column that it is.
+fn needs_number(output: &Term) -> bool {
+    matches!(output.shape, Shape::Constant | Shape::Literal(_)) || output.text.contains("( SELECT")
+}
+
 fn has_clauses(query: &ast::Query) -> bool {
     let is_limited = query.limit.is_some() || query.offset.is_some();
     is_limited || !(query.with.is_empty() && query.order_by.is_empty() && query.locking.is_empty())
@@ -72,7 +93,7 @@ impl Writer<'_> {
                 Body::Select(select) => self.select(select, wanted)?,
                 Body::Values(rows) => numbered(self.values(rows)?),
                 Body::SetOperation { operator, all, left, right } => {
-                    numbered(self.set_operation((*operator, *all), [left, right], wanted, None)?)
+                    numbered(self.set_operation((*operator, *all), [left, right], wanted)?)
                 }
             };
             let text = with + &body + &self.closing_clauses(query, &outputs)?;
@@ -85,60 +106,69 @@ impl Writer<'_> {
     }
 
     fn with(&mut self, ctes: &[ast::Cte]) -> Result<String> {
+        let Some(first) = ctes.first() else { return Ok(String::new()) };
+        let (start, scopes) = (self.ctes.len(), self.scopes.len());
+        for (at, cte) in (start..).zip(ctes) {
+            let visible = if cte.recursive { start + ctes.len() } else { at };
+            self.ctes.push(Cte {
+                definition: Rc::new(cte.clone()),
+                scopes,
+                visible,
+                printed: None,
+            });
+        }
         let mut definitions = Vec::new();
-        for cte in ctes {
-            let Statement::Query(query) = &cte.statement else { return Err(unprintable()) };
-            let (name, renames) = (&cte.alias.name, &cte.alias.columns);
-            let mut printed = match &query.body {
-                Body::SetOperation { operator, all, left, right }
-                    if cte.recursive && !has_clauses(query) =>
-                {
-                    self.set_operation(
-                        (*operator, *all),
-                        [left, right],
-                        Wanted::PLAIN,
-                        Some(&cte.alias),
-                    )?
-                }
-                _ => self.query(query, Wanted::PLAIN)?,
-            };
-            rename(&mut printed.columns, renames);
-            self.ctes.push((name.clone(), printed.columns));
-            let columns = enclosed(
-                !renames.is_empty(),
-                &commas(renames.iter().map(|name| quote_identifier(name))),
-            );
+        for (at, cte) in (start..).zip(ctes) {
+            let (name, renames) = (quote_identifier(&cte.alias.name), &cte.alias.columns);
+            let columns = commas(renames.iter().map(|name| quote_identifier(name)));
+            let columns = enclosed(!renames.is_empty(), &columns);
             let mode = cte
                 .materialized
                 .map_or("", |is| if is { "MATERIALIZED " } else { "NOT MATERIALIZED " });
-            let name = quote_identifier(name);
-            definitions.push(format!("{name}{columns} AS {mode}({BREAK}{}{BREAK})", printed.text));
+            definitions
+                .push(format!("{name}{columns} AS {mode}({BREAK}{}{BREAK})", self.cte(at)?.text));
         }
-        let Some(first) = ctes.first() else { return Ok(String::new()) };
         let definitions = indented(&commas(definitions), INDENT);
         Ok(format!(" WITH {}{definitions}{BREAK}", when(first.recursive, "RECURSIVE ")))
     }
 
-    /// The right side may read the left's result by the name `recursive`.
+    /// Prints a WITH query when it is first needed, which under RECURSIVE may be before its turn.
+    pub fn cte(&mut self, at: usize) -> Result<Printed> {
+        let Cte { definition, scopes, visible, printed } = self.ctes[at].clone();
+        let mut printed = match (printed, &definition.statement) {
+            (Some(printed), _) => printed,
+            (None, Statement::Query(query)) => {
+                let (scopes, ctes) = (self.scopes.split_off(scopes), self.ctes.split_off(visible));
+                let printed = self.query(
+                    query,
+                    Wanted { recursive: definition.recursive.then_some(at), ..Wanted::PLAIN },
+                )?;
+                self.scopes.extend(scopes);
+                self.ctes.extend(ctes);
+                self.ctes[at].printed.insert(printed).clone()
+            }
+            _ => return Err(unprintable()),
+        };
+        let renames = printed.columns.iter_mut().zip(&definition.alias.columns);
+        renames.for_each(|(column, name)| column.0.clone_from(name));
+        Ok(printed)
+    }
+
     fn set_operation(
         &mut self,
         (operator, all): (SetOperator, bool),
         [left, right]: [&ast::Query; 2],
         wanted: Wanted,
-        recursive: Option<&ast::Alias>,
     ) -> Result<Printed> {
+        let (recursive, wanted) = (wanted.recursive, Wanted { recursive: None, ..wanted });
         let open = if recursive.is_some() { None } else { Some(wanted.types.unwrap_or_default()) };
         let mut first = self.query(left, Wanted { types: open, ..wanted })?;
         let types: Vec<_> = first.columns.iter().map(|column| column.1).collect();
-        let ctes = self.ctes.len();
-        if let Some(alias) = recursive {
-            let mut columns = first.columns.clone();
-            rename(&mut columns, &alias.columns);
-            self.ctes.push((alias.name.clone(), columns));
+        if let Some(at) = recursive {
+            self.ctes[at].printed = Some(first.clone());
         }
         let second =
             self.query(right, Wanted { types: Some(&types), is_named: false, ..wanted })?;
-        self.ctes.truncate(ctes);
         for ((_, own), (_, other)) in first.columns.iter_mut().zip(second.columns) {
             let are_known = *own != Type::Unknown && other != Type::Unknown;
             *own = common_type("UNION", [*own, other])
@@ -241,6 +271,10 @@ impl Writer<'_> {
             let columns = match item {
                 SelectItem::All(None) => &self.scope().columns,
                 SelectItem::All(Some(table)) => &self.item(table)?.columns,
+                SelectItem::Expr(Expr::AllFields(record), _) => {
+                    outputs.extend(self.fields(record)?);
+                    continue;
+                }
                 SelectItem::Expr(expr, alias) => {
                     let name = alias.as_deref().or(column_name(expr).map(|(name, _)| name));
                     outputs.push((name.unwrap_or("?column?").into(), self.term(expr)?));
@@ -251,6 +285,33 @@ impl Writer<'_> {
                 .extend(columns.iter().filter_map(|own| own.written.clone().zip(own.term.clone())));
         }
         Ok(outputs)
+    }
+
+    /// `(record).*`.
+    fn fields(&mut self, record: &Expr) -> Result<Vec<Output>> {
+        let (record, fields) = match record {
+            Expr::Call(call) => self.call(call)?,
+            Expr::Row(values) => {
+                return Ok((1..).map(|at| format!("f{at}")).zip(self.terms(values)?).collect());
+            }
+            Expr::AllColumns(table) => {
+                return self.outputs(&[SelectItem::All(Some(table.clone()))]);
+            }
+            Expr::Column { table: None, name, .. } => {
+                let table = ast::Name { schema: None, name: name.clone() };
+                return self.outputs(&[SelectItem::All(Some(table))]);
+            }
+            _ => return Err(unprintable()),
+        };
+        let field = |(name, ty): (String, Type)| {
+            let text = format!("({}).{}", record.text, quote_identifier(&name));
+            (name, Term::new(text, ty, Shape::Closed))
+        };
+        if fields.is_empty() {
+            Err(unprintable())
+        } else {
+            Ok(fields.into_iter().map(field).collect())
+        }
     }
 
     fn optional(&mut self, expr: &Option<Expr>, ty: Type) -> Result<String> {
@@ -275,9 +336,7 @@ impl Writer<'_> {
                 _ => None,
             };
             texts.push(match at.and_then(|at| Some((at, &outputs.get(at)?.1))) {
-                Some((at, Term { shape: Shape::Constant | Shape::Literal(_), .. })) => {
-                    (at + 1).to_string()
-                }
+                Some((at, output)) if needs_number(output) => (at + 1).to_string(),
                 Some((_, output)) => self.key(output),
                 None => self.term(key).map(|key| self.key(&key))?,
             });
@@ -340,8 +399,4 @@ impl Writer<'_> {
 fn numbered(printed: Printed) -> (String, Vec<Output>) {
     let output = |(name, ty)| (name, Term::new("", ty, Shape::Constant));
     (printed.text, printed.columns.into_iter().map(output).collect())
-}
-
-fn rename(columns: &mut Columns, names: &[String]) {
-    columns.iter_mut().zip(names).for_each(|(column, name)| column.0.clone_from(name));
 }

@@ -7,7 +7,8 @@ use deadpan_types::{
 };
 
 use super::{
-    from::{Columns, Scope},
+    from::Scope,
+    query::Cte,
     term::{Place, Shape, Term, enclosed, quoted},
 };
 use crate::{
@@ -26,7 +27,7 @@ pub struct Writer<'a> {
     pub pretty: bool,
     /// The enclosing queries and the WITH queries, innermost last.
     pub scopes: Vec<Scope>,
-    pub ctes: Vec<(String, Columns)>,
+    pub ctes: Vec<Cte>,
 }
 
 pub fn unprintable() -> Error {

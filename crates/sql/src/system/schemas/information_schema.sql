@@ -23,8 +23,10 @@ CREATE VIEW tables AS
 SELECT current_database() AS table_catalog, nspname AS table_schema, relname AS table_name,
     CASE WHEN relpersistence = 't' THEN 'LOCAL TEMPORARY'
         WHEN relkind = 'v' THEN 'VIEW' ELSE 'BASE TABLE' END AS table_type,
-    CASE relkind WHEN 'r' THEN 'YES' ELSE 'NO' END AS is_insertable_into, 'NO' AS is_typed
-FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+    CASE WHEN pg_relation_is_updatable(c.oid, false) > 0 THEN 'YES' ELSE 'NO' END
+        AS is_insertable_into,
+    'NO' AS is_typed
+FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 WHERE relkind IN ('r', 'v') AND NOT pg_is_other_temp_schema(n.oid);
 
 CREATE VIEW table_privileges AS
@@ -38,10 +40,12 @@ WHERE relkind IN ('r', 'v');
 
 CREATE VIEW views AS
 SELECT current_database() AS table_catalog, nspname AS table_schema, relname AS table_name,
-    pg_get_viewdef(v.oid) AS view_definition, 'NONE' AS check_option, 'NO' AS is_updatable,
-    'NO' AS is_insertable_into, 'NO' AS is_trigger_updatable, 'NO' AS is_trigger_deletable,
+    pg_get_viewdef(v.oid) AS view_definition, 'NONE' AS check_option, updatable AS is_updatable,
+    updatable AS is_insertable_into, 'NO' AS is_trigger_updatable, 'NO' AS is_trigger_deletable,
     'NO' AS is_trigger_insertable_into
-FROM pg_class v JOIN pg_namespace n ON n.oid = relnamespace
+FROM (SELECT *, CASE WHEN pg_relation_is_updatable(oid, false) > 0 THEN 'YES' ELSE 'NO' END
+    AS updatable FROM pg_class) v
+JOIN pg_namespace n ON n.oid = relnamespace
 WHERE relkind = 'v' AND NOT pg_is_other_temp_schema(n.oid);
 
 CREATE VIEW view_column_usage AS
@@ -94,7 +98,8 @@ SELECT current_database() AS table_catalog, n.nspname AS table_schema, relname A
     seqmin AS identity_minimum, CASE WHEN seqcycle THEN 'YES' ELSE 'NO' END AS identity_cycle,
     CASE attgenerated WHEN '' THEN 'NEVER' ELSE 'ALWAYS' END AS is_generated,
     CASE attgenerated WHEN 's' THEN pg_get_expr(adbin, adrelid) END AS generation_expression,
-    CASE relkind WHEN 'r' THEN 'YES' ELSE 'NO' END AS is_updatable
+    CASE WHEN pg_column_is_updatable(attrelid, attnum, false) THEN 'YES' ELSE 'NO' END
+        AS is_updatable
 FROM pg_attribute
 JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
 JOIN pg_type t ON t.oid = atttypid JOIN pg_namespace tn ON tn.oid = typnamespace
@@ -188,3 +193,24 @@ SELECT current_database() AS table_catalog, tn.nspname AS table_schema, relname 
 FROM pg_constraint JOIN pg_namespace cn ON cn.oid = connamespace
 JOIN pg_index ON indexrelid = conindid
 JOIN pg_class t ON t.oid = indrelid JOIN pg_namespace tn ON tn.oid = relnamespace;
+
+CREATE VIEW role_table_grants AS
+SELECT * FROM information_schema.table_privileges;
+
+CREATE VIEW routines AS
+SELECT current_database() AS specific_catalog, 'pg_catalog' AS specific_schema,
+    concat(proname, '_', oid) AS specific_name, current_database() AS routine_catalog,
+    'pg_catalog' AS routine_schema, proname AS routine_name,
+    CASE prokind WHEN 'f' THEN 'FUNCTION' END AS routine_type,
+    format_type(prorettype, NULL) AS data_type, 'EXTERNAL' AS routine_body,
+    'INTERNAL' AS external_language, 'INVOKER' AS security_type,
+    CASE provolatile WHEN 'i' THEN 'YES' ELSE 'NO' END AS is_deterministic
+FROM pg_proc;
+
+CREATE VIEW parameters AS
+SELECT current_database() AS specific_catalog, 'pg_catalog' AS specific_schema,
+    concat(proname, '_', oid) AS specific_name, place AS ordinal_position,
+    CASE WHEN place > pronargs THEN 'OUT' ELSE 'IN' END AS parameter_mode, 'NO' AS is_result,
+    'NO' AS as_locator, nullif(proargnames[place], '') AS parameter_name,
+    format_type(type, NULL) AS data_type
+FROM pg_proc, unnest(coalesce(proallargtypes, proargtypes::oid[])) WITH ORDINALITY AS p (type, place);

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{
     catalog::{
-        Attnum, Catalog, ColumnDefault, Header, Index, Object, Oid, SUPERUSER_OID, Sequence, Table,
+        Attnum, Catalog, ColumnDefault, Deferral, Header, Index, Object, Oid, SUPERUSER_OID,
+        Sequence, Table,
     },
     system::{
         declared::{relation_by_oid, relations},
@@ -65,8 +66,10 @@ fn place<'r>(row: &'r mut Rows, catalog: &Catalog, header: &Header) -> &'r mut R
 
 fn table_and_indexes(catalog: &Catalog, table: &Table, out: &mut Rows) {
     let persistence = if table.unlogged { 'u' } else { 'p' };
-    // PostgreSQL enforces foreign keys with triggers, and clients look for them only under this flag.
-    let has_triggers = !table.foreign_keys.is_empty() || !catalog.referencing(table.oid).is_empty();
+    // PostgreSQL checks these keys with triggers, and clients look for them only under this flag.
+    let has_triggers = !table.foreign_keys.is_empty()
+        || !catalog.referencing(table.oid).is_empty()
+        || table.indexes.iter().any(|index| index.deferral() != Deferral::NotDeferrable);
     class(out, table.oid, &table.name, 'r').set("relpersistence", persistence);
     place(out, catalog, table)
         .set("reltype", row_type(table.oid))

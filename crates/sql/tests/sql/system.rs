@@ -1,0 +1,66 @@
+//! The system catalog: what scripts cannot say.
+
+use crate::harness::{Database, Pair};
+
+#[test]
+fn every_relation_can_be_read_and_has_the_columns_of_its_namesake() {
+    let mut pair = Pair::new();
+    let relations = pair.deadpan.run("SELECT oid::regclass FROM pg_class");
+    assert!(relations.len() > 90);
+    for relation in relations {
+        pair.deadpan.run(&format!("SELECT * FROM {relation}"));
+        let columns = format!(
+            "SELECT attname, attnotnull FROM pg_attribute
+             WHERE attrelid = '{relation}'::regclass AND attnum > 0 ORDER BY attnum"
+        );
+        assert_eq!(pair.compare(&columns, ""), None);
+    }
+}
+
+/// Makes a view of each query in the scripts, and runs its printed definition.
+#[test]
+fn a_printed_view_means_what_its_query_meant() {
+    let scripts = [
+        include_str!("scripts/arrays.sql"),
+        include_str!("scripts/expressions.sql"),
+        include_str!("scripts/groups.sql"),
+        include_str!("scripts/queries.sql"),
+        include_str!("scripts/rows.sql"),
+        include_str!("scripts/subqueries.sql"),
+        include_str!("scripts/windows.sql"),
+        include_str!("scripts/with.sql"),
+    ];
+    let (mut views, mut differences) = (0, Vec::new());
+    for script in scripts {
+        let database = Database::new();
+        let mut client = database.connect();
+        for sql in script.lines().filter(|line| !line.contains("random")) {
+            let Ok(answer) = client.run_with(sql, "") else { continue };
+            let names: Vec<_> = (0..answer.columns.len()).map(|at| format!("c{at}")).collect();
+            let create = format!("CREATE VIEW shown ({}) AS {sql}", names.join(", "));
+            if client.run_with(&create, "").is_err() {
+                continue;
+            }
+            views += 1;
+            let sorted = |mut rows: Vec<String>| {
+                rows.sort();
+                rows
+            };
+            let expected = Ok(sorted(client.run("TABLE shown")));
+            for pretty in [false, true] {
+                let printed =
+                    client.run_with(&format!("SELECT pg_get_viewdef('shown', {pretty})"), "");
+                let printed = printed.map(|printed| printed.rows.concat());
+                let rows = printed.clone().and_then(|printed| client.run_with(&printed, ""));
+                let rows =
+                    rows.map(|answer| sorted(answer.rows)).map_err(|error| error.to_string());
+                if rows != expected {
+                    differences.push(format!("{sql}\n{printed:?}\n{:?}\n", rows.err()));
+                }
+            }
+            client.run("DROP VIEW shown");
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+    assert!(views > 200, "{views}");
+}
