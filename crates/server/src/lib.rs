@@ -16,5 +16,5 @@ mod query;
 mod sessions;
 mod wire;
 
-pub use listener::{Config, Server, SetupError, runtime};
+pub use listener::{Config, STACK_SIZE, Server, SetupError, runtime};
 pub use login::{Tls, Verifier};

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Parsing and planning recurse. Only the pages that they touch become resident.
-const STACK_SIZE: usize = 64 << 20;
+pub const STACK_SIZE: usize = 64 << 20;
 /// Sockets beyond `max_connections`, for logins and cancel requests. Further ones wait in the backlog.
 const SPARE_SOCKETS: usize = 256;
 const BACKLOG: u32 = 1024;

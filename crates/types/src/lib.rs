@@ -48,7 +48,8 @@ pub use function::{
 pub use names::{EnumLabel, Names, ObjectKind, ObjectName};
 pub use scalar::datetime::{Interval, TimeZone};
 pub use scalar::numeric::Numeric;
-pub use scalar::text::{MAX_VALUE_BYTES, check_text};
+pub use scalar::reference::identifier::split as split_name;
+pub use scalar::text::{MAX_NAME_BYTES, MAX_VALUE_BYTES, check_text};
 pub use sqlstate::SqlState;
 pub use ty::{Category, ColumnType, Element, Type, Typmod};
 pub use value::{Value, ValueRef};

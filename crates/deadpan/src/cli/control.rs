@@ -1,22 +1,29 @@
 //! How a command reaches the running server: a socket in the state folder, for its owner only.
 //!
 //! The command sends one line that names the protocol's version and the job. The server answers
-//! with a [`Report`] per line, until the job ends or the command goes away.
+//! with a [`Report`] per line, until the job ends or the command goes away. Or it says that it is
+//! ready, and the socket then carries a [session](crate::session).
 
 use std::{
     fmt,
     fs::{self, File, Permissions},
-    io::{self, BufRead, ErrorKind, Write},
+    io::{self, BufRead, ErrorKind, Read, Write},
     os::{
         fd::AsRawFd,
-        unix::fs::{MetadataExt, PermissionsExt},
+        unix::{
+            fs::{MetadataExt, PermissionsExt},
+            net::UnixStream as BlockingStream,
+        },
     },
     path::{Path, PathBuf},
+    thread,
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail};
-use deadpan_kv::{Kv, Verification};
+use anyhow::{Context, Result, bail, ensure};
+use deadpan::Database;
+use deadpan_kv::Verification;
+use deadpan_server::STACK_SIZE;
 use deadpan_sql::storage_error;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
@@ -25,10 +32,14 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use crate::fatal;
+use crate::{fatal, session::Remote};
 
 pub const REPORT_INTERVAL: Duration = Duration::from_millis(50);
 const VERIFY: &str = "1 verify\n";
+const SESSION: &str = "1 session\n";
+const READY: &str = "ready\n";
+const STOPPED: &str = "the server stopped first; see its output";
+const OTHER_VERSION: &str = "the server is another version of Deadpan; use that one";
 const MAX_REQUEST: u64 = 1000;
 /// How long running jobs have to report that the database has stopped.
 const FAREWELL: Duration = Duration::from_secs(1);
@@ -77,11 +88,10 @@ fn socket_path(state: &File) -> PathBuf {
     format!("/proc/self/fd/{}/control", state.as_raw_fd()).into()
 }
 
-/// Has the running server verify its store, and returns a source of its reports. `None` if no
-/// server is running.
-pub fn request_verify(state: &Path) -> Result<Option<impl FnMut() -> Result<Report> + use<>>> {
-    let connected = File::open(state)
-        .and_then(|state| std::os::unix::net::UnixStream::connect(socket_path(&state)));
+/// Asks the running server for a job. `None` if no server is running.
+fn request(state: &Path, job: &str) -> Result<Option<BlockingStream>> {
+    let connected =
+        File::open(state).and_then(|state| BlockingStream::connect(socket_path(&state)));
     let mut stream = match connected {
         Ok(stream) => stream,
         // A killed server leaves its socket behind.
@@ -92,14 +102,26 @@ pub fn request_verify(state: &Path) -> Result<Option<impl FnMut() -> Result<Repo
         }
         Err(error) => bail!("cannot reach a server through {}: {error}", state.display()),
     };
-    stream.write_all(VERIFY.as_bytes())?;
+    stream.write_all(job.as_bytes())?;
+    Ok(Some(stream))
+}
+
+/// The socket for a [`Remote`] session of the superuser, if a server is running.
+pub fn request_session(state: &Path) -> Result<Option<BlockingStream>> {
+    let Some(mut stream) = request(state, SESSION)? else { return Ok(None) };
+    let mut answer = [0; READY.len()];
+    stream.read_exact(&mut answer).context(STOPPED)?;
+    ensure!(answer == READY.as_bytes(), OTHER_VERSION);
+    Ok(Some(stream))
+}
+
+/// Has the running server, if there is one, verify its store, and returns a source of its reports.
+pub fn request_verify(state: &Path) -> Result<Option<impl FnMut() -> Result<Report> + use<>>> {
+    let Some(stream) = request(state, VERIFY)? else { return Ok(None) };
     let mut lines = io::BufReader::new(stream).lines();
     Ok(Some(move || {
-        let line = lines
-            .next()
-            .and_then(Result::ok)
-            .context("the server stopped first; see its output")?;
-        Report::parse(&line).context("the server is another version of Deadpan; use that one")
+        let line = lines.next().and_then(Result::ok).context(STOPPED)?;
+        Report::parse(&line).context(OTHER_VERSION)
     }))
 }
 
@@ -109,14 +131,17 @@ pub struct Socket(File);
 impl Socket {
     /// The caller must have the database open, which shows that any socket there is a leftover.
     /// The future serves requests until the database stops.
-    pub fn bind(state: &Path, kv: Kv) -> io::Result<(Socket, impl Future<Output = ()> + use<>)> {
+    pub fn bind(
+        state: &Path,
+        database: Database,
+    ) -> io::Result<(Socket, impl Future<Output = ()> + use<>)> {
         let socket = Socket(File::open(state)?);
         let path = socket_path(&socket.0);
         let _ = fs::remove_file(&path);
         let listener = UnixListener::bind(&path)?;
         fs::set_permissions(&path, Permissions::from_mode(0o600))?;
         let owner = fs::metadata(&path)?.uid();
-        Ok((socket, listen(listener, owner, kv)))
+        Ok((socket, listen(listener, owner, database)))
     }
 }
 
@@ -126,16 +151,16 @@ impl Drop for Socket {
     }
 }
 
-async fn listen(listener: UnixListener, owner: u32, kv: Kv) {
+async fn listen(listener: UnixListener, owner: u32, database: Database) {
     let mut jobs = JoinSet::new();
     loop {
         tokio::select! {
-            _ = kv.stopped() => break,
+            _ = database.engine().kv().stopped() => break,
             Some(_) = jobs.join_next() => {}
             accepted = listener.accept() => match accepted {
                 // Another user may have connected just before the socket's mode was set.
                 Ok((stream, _)) if stream.peer_cred().is_ok_and(|peer| [owner, 0].contains(&peer.uid())) => {
-                    jobs.spawn(answer(stream, kv.clone()));
+                    jobs.spawn(answer(stream, database.clone()));
                 }
                 _ => sleep(REPORT_INTERVAL).await,
             },
@@ -144,10 +169,17 @@ async fn listen(listener: UnixListener, owner: u32, kv: Kv) {
     let _ = timeout(FAREWELL, async { while jobs.join_next().await.is_some() {} }).await;
 }
 
-async fn answer(mut stream: UnixStream, kv: Kv) -> io::Result<()> {
+async fn answer(mut stream: UnixStream, database: Database) -> io::Result<()> {
     let mut request = String::new();
     BufReader::new((&mut stream).take(MAX_REQUEST)).read_line(&mut request).await?;
-    let verification = (request == VERIFY).then(|| kv.verify());
+    if request == SESSION {
+        stream.write_all(READY.as_bytes()).await?;
+        let stream = stream.into_std()?;
+        stream.set_nonblocking(false)?;
+        let serve = move || Remote::new(stream).serve(database.connect());
+        return thread::Builder::new().stack_size(STACK_SIZE).spawn(serve).map(drop);
+    }
+    let verification = (request == VERIFY).then(|| database.engine().kv().verify());
     loop {
         let unknown = || Report::Failed("the running server does not know this request".into());
         let report = verification.as_ref().map_or_else(unknown, Report::of);

@@ -1,9 +1,11 @@
 //! The `deadpan` command.
 
 mod control;
+mod import;
 mod options;
 mod password;
 mod serve;
+mod session;
 mod sql;
 mod units;
 mod verify;
@@ -23,6 +25,8 @@ enum Command {
     Serve(serve::Args),
     /// Run SQL with no server; an interactive shell if given neither -c nor -f
     Sql(sql::Args),
+    /// Load CSV, TSV, JSON Lines or Parquet files, through the server if one is running
+    Import(import::Args),
     /// Read and authenticate the whole store, through the server if one is running
     Verify(options::DatabaseOptions),
     /// Run a benchmark on temporary databases
@@ -45,6 +49,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Sql(args) => {
             return sql::run(args, matches.subcommand().map_or(&matches, |(_, matches)| matches));
         }
+        Command::Import(args) => import::run(args)?,
         Command::Verify(options) => verify::run(options)?,
         Command::Bench(benchmark) => benchmark.run()?,
     }

@@ -10,7 +10,7 @@ use deadpan_sql::SUPERUSER;
 use futures_lite::future::block_on;
 use rand::distr::{Alphanumeric, SampleString};
 
-use crate::fatal;
+use crate::{fatal, options::DatabaseOptions};
 
 /// About 143 bits.
 const RANDOM_LEN: usize = 24;
@@ -25,6 +25,18 @@ pub fn given() -> Result<Option<String>> {
         Err(VarError::NotPresent) => Ok(None),
         Err(VarError::NotUnicode(_)) => bail!("DEADPAN_PASSWORD is not valid UTF-8"),
     }
+}
+
+/// Opens the database, and gives it `DEADPAN_PASSWORD` if it has no password yet.
+pub fn open_and_adopt(options: DatabaseOptions) -> Result<Database> {
+    let given = given()?;
+    let database = options.open()?;
+    if let Some(given) = given
+        && stored(&database)?.is_none()
+    {
+        store(&database, &given)?;
+    }
+    Ok(database)
 }
 
 pub fn random() -> String {

@@ -70,8 +70,8 @@ pub fn run(args: Args) -> Result<()> {
     let state = args.database.state.clone();
     let database = args.database.open()?;
     let engine = database.engine().clone();
-    let control = control::Socket::bind(&state, engine.kv().clone()).inspect_err(|error| {
-        tracing::warn!("`deadpan verify` will not reach this server: {error}")
+    let control = control::Socket::bind(&state, database.clone()).inspect_err(|error| {
+        tracing::warn!("`deadpan verify` and `deadpan import` will not reach this server: {error}")
     });
     let (socket, jobs) = control.map(|(socket, jobs)| (socket, runtime.spawn(jobs))).ok().unzip();
     let server = Server::bind(config)?;

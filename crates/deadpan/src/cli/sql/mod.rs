@@ -67,13 +67,7 @@ fn jobs(commands: Vec<String>, files: Vec<PathBuf>, matches: &ArgMatches) -> Res
 
 pub fn run(args: Args, matches: &ArgMatches) -> Result<ExitCode> {
     let jobs = jobs(args.command, args.file, matches)?;
-    let given_password = password::given()?;
-    let database = args.database.open()?;
-    if let Some(given) = given_password
-        && password::stored(&database)?.is_none()
-    {
-        password::store(&database, &given)?;
-    }
+    let database = password::open_and_adopt(args.database)?;
     let outcome =
         Shell { connection: database.connect(), style: args.style, timing: false }.run(jobs);
     if let Err(error) = &outcome {
