@@ -113,6 +113,12 @@ async fn existing(
     let (table, view, mut existing) =
         (writer.table, writer.env.txn.latest(), vec![None; rows.len()]);
     for arbiter in arbiters {
+        if !table.indexes[arbiter.index].is_unique() && existing.contains(&None) {
+            bail!(
+                OBJECT_NOT_IN_PREREQUISITE_STATE,
+                "ON CONFLICT does not support deferrable unique constraints as arbiters"
+            );
+        }
         let open = rows.clone().filter(|row| existing[row - rows.start].is_none());
         let ((owners, keys), tree) =
             (arbiter.keyed(open), table.tree(&table.indexes[arbiter.index]));

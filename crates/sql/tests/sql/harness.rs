@@ -16,6 +16,8 @@ use futures_lite::future::block_on;
 use postgres::{NoTls, SimpleQueryMessage};
 use tempfile::TempDir;
 
+const FIRST_USER_OID: u32 = 16384;
+
 struct System;
 
 impl Environment for System {
@@ -127,6 +129,18 @@ impl Client {
     }
 }
 
+/// An answer, or a SQLSTATE and a message.
+pub type Outcome = Result<Answer, (String, String)>;
+
+pub fn difference(sql: &str, [ours, theirs]: &[Outcome; 2]) -> Option<String> {
+    let same = match (ours, theirs) {
+        (Err((ours, _)), Err((theirs, _))) => ours == theirs,
+        _ => ours == theirs,
+    };
+    let show = |outcome| format!("{outcome:?}").chars().take(600).collect::<String>();
+    (!same).then(|| format!("{sql}\n   Deadpan: {}\nPostgreSQL: {}\n", show(ours), show(theirs)))
+}
+
 /// An empty database of each kind.
 pub struct Pair {
     pub deadpan: Client,
@@ -153,10 +167,15 @@ impl Pair {
         }
     }
 
-    /// Describes the difference, if the outcomes differ. Order counts if `sql` ends in an ORDER BY.
+    /// Describes the difference, if the outcomes differ.
     pub fn compare(&mut self, sql: &str, data: &str) -> Option<String> {
+        difference(sql, &self.outcomes(sql, sql, data))
+    }
+
+    /// Deadpan's for `our_sql`, then PostgreSQL's. Order counts if `sql` ends in an ORDER BY.
+    pub fn outcomes(&mut self, our_sql: &str, sql: &str, data: &str) -> [Outcome; 2] {
         let ours =
-            self.deadpan.run_with(sql, data).map_err(|e| (e.code.to_string(), e.to_string()));
+            self.deadpan.run_with(our_sql, data).map_err(|e| (e.code.to_string(), e.to_string()));
         let theirs = self.ask_postgres(sql, data).map_err(|error| {
             let error = error.as_db_error().unwrap();
             (error.code().code().to_owned(), error.message().to_owned())
@@ -164,21 +183,16 @@ impl Pair {
         let ordered = sql
             .rfind("ORDER BY")
             .is_some_and(|at| sql[at..].matches('(').count() == sql[at..].matches(')').count());
-        let [ours, theirs] = [ours, theirs].map(|mut outcome| {
-            if let Ok(answer) = &mut outcome
-                && !ordered
-            {
-                answer.rows.sort();
+        [ours, theirs].map(|mut outcome| {
+            if let Ok(answer) = &mut outcome {
+                // Each database numbers its own types.
+                answer.columns.iter_mut().for_each(|(_, oid)| *oid = FIRST_USER_OID.min(*oid));
+                if !ordered {
+                    answer.rows.sort();
+                }
             }
             outcome
-        });
-        let same = match (&ours, &theirs) {
-            (Err((ours, _)), Err((theirs, _))) => ours == theirs,
-            _ => ours == theirs,
-        };
-        let show = |outcome| format!("{outcome:?}").chars().take(600).collect::<String>();
-        (!same)
-            .then(|| format!("{sql}\n   Deadpan: {}\nPostgreSQL: {}\n", show(ours), show(theirs)))
+        })
     }
 
     pub fn ask_postgres(&mut self, sql: &str, data: &str) -> Result<Answer, postgres::Error> {

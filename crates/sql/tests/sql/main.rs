@@ -5,6 +5,7 @@ mod concurrency;
 mod copy;
 mod generated;
 mod harness;
+mod keys;
 mod limits;
 mod logic;
 mod plans;

@@ -33,9 +33,11 @@ scripts! {
     changes
     copy
     cursors
+    deferred
     definitions
     dependencies
     expressions
+    foreign_keys
     groups
     pgbench
     printed_views
@@ -43,11 +45,13 @@ scripts! {
     queries
     rows
     schemas
+    sequences
     sessions
     spilling
     subqueries
     system
     transactions
+    upserts
     views
     windows
     with

@@ -6,7 +6,7 @@ use deadpan_types::{Result, bail};
 use super::{Target, resolve};
 use crate::{
     bind::Binder,
-    catalog::{Constraint, Deferral, IndexKind},
+    catalog::{Constraint, IndexKind},
     change::OnConflict,
     expr::{Expr, Op, resolved},
     implication::implies,
@@ -20,18 +20,11 @@ impl Binder<'_> {
     ) -> Result<OnConflict> {
         let (target, scope) = self.target(name)?;
         let existing = &target.stored;
-        let (arbiters, level) =
+        let (mut arbiters, level) =
             self.in_level(scope, existing.first, Some("index expressions"), |b| {
                 b.arbiters(&target, &clause.arbiter)
             })?;
-        let is_deferrable =
-            |&at: &usize| existing.table.indexes[at].deferral() != Deferral::NotDeferrable;
-        if arbiters.iter().any(is_deferrable) {
-            bail!(
-                OBJECT_NOT_IN_PREREQUISITE_STATE,
-                "ON CONFLICT does not support deferrable unique constraints as arbiters"
-            );
-        }
+        arbiters.sort_by_key(|&at| existing.table.indexes[at].oid);
         if clause.assignments.is_empty() {
             return Ok(OnConflict { arbiters, update: None });
         }

@@ -36,6 +36,8 @@ impl Deferred {
     pub fn require_none_for(&self, catalog: &Catalog, table: &Table, command: &str) -> Result<()> {
         let written = |task: &Task| match (task.duty, task.resolve(catalog)?) {
             (Duty::FindNoOrphans, (_, Constraint::Foreign(key))) => Some(key.referenced_table),
+            // Most of these find nothing, and PostgreSQL does not wait for such.
+            (Duty::FindNoDuplicates, _) => None,
             (_, (owner, _)) => Some(owner.oid),
         };
         if self.pending.0.iter().any(|task| written(task) == Some(table.oid)) {

@@ -56,3 +56,20 @@ MERGE INTO stock USING w ON false WHEN NOT MATCHED THEN INSERT VALUES (item)
 MERGE INTO stock USING w ON true WHEN MATCHED THEN DELETE WHEN MATCHED AND w.n > 0 THEN DELETE
 WITH d AS (SELECT 7 AS i) MERGE INTO stock USING d ON item = i WHEN NOT MATCHED THEN INSERT (item, id) OVERRIDING SYSTEM VALUE VALUES (i, 70)
 SELECT * FROM stock
+-- A view of one table can be changed.
+CREATE TABLE base (id int PRIMARY KEY, n int DEFAULT 7, hidden text DEFAULT 'h')
+CREATE VIEW odd AS SELECT n AS amount, id AS key, n * 2 AS twice FROM base WHERE id % 2 = 1 ORDER BY n
+CREATE VIEW large AS SELECT key, amount, twice + (SELECT count(*) FROM w) AS more FROM odd WHERE twice > 10
+INSERT INTO odd VALUES (1, 1), (2, 2), (DEFAULT, 3) RETURNING *
+INSERT INTO odd VALUES (1, 5, 2)
+INSERT INTO odd (hidden) VALUES ('x')
+INSERT INTO large (key) SELECT 5 RETURNING large.*
+INSERT INTO odd AS o VALUES (4, 1) ON CONFLICT (key) DO UPDATE SET amount = o.twice + excluded.twice RETURNING *
+UPDATE large SET amount = more WHERE more > 0 RETURNING *
+UPDATE odd SET twice = 1
+UPDATE odd o SET amount = base.n FROM base WHERE base.id = o.key + 1
+DELETE FROM large WHERE key < 5 RETURNING key
+SELECT * FROM base
+CREATE VIEW total AS SELECT sum(n) AS n FROM base
+UPDATE total SET n = 1
+COPY odd TO STDOUT
