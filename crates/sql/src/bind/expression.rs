@@ -33,7 +33,7 @@ impl Binder<'_> {
         match expr {
             E::Literal(value) => literal(value),
             E::Parameter(index) => self.parameter(*index),
-            E::Column { table, name, .. } => {
+            E::Column { table, name } => {
                 self.scope_column(table.as_ref(), name).map(|column| column.expr)
             }
             E::AllColumns(table) => self.scope_table(table).map(|table| self.whole_row(table)),

@@ -1,7 +1,5 @@
 //! The names that the catalog resolves: relations in FROM, and types.
 
-#![allow(dead_code)]
-
 use deadpan_syntax::ast::{Name, TypeName};
 use deadpan_types::{ColumnType, Error, ObjectKind, Result, Type, bail};
 

@@ -1,7 +1,5 @@
 //! Stored SQL: pins its names when it is defined, and binds it by them afterwards.
 
-#![allow(dead_code)]
-
 use std::{borrow::Cow, mem, sync::Arc};
 
 use deadpan_syntax::ast;

@@ -5,7 +5,7 @@
 //! shared. Whoever takes something away locks the entry exclusively, then looks for dependents
 //! that were committed after their snapshot.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use deadpan_kv::{Isolation, LockMode, Tree, Txn, Wait};
 use deadpan_types::{Error, Result, error};
@@ -13,47 +13,71 @@ use deadpan_types::{Error, Result, error};
 use super::{Catalog, Object, Objects, Oid, Space, objects::Claim, stored};
 use crate::{engine::Shared, error::IntoSql};
 
+/// The least that all definitions together may take as stored. In memory they take a few times more.
+const LEAST_ROOM: usize = 8 << 20;
+
+/// Gathers one statement's changes in memory, and writes them when it is finished.
 pub struct Editor<'a> {
     pub engine: &'a Shared,
     pub txn: &'a Txn,
     /// With the changes so far.
     pub catalog: Arc<Catalog>,
+    before: Arc<Catalog>,
+    changed: BTreeSet<Oid>,
 }
 
-impl Editor<'_> {
+impl<'a> Editor<'a> {
+    pub fn new(engine: &'a Shared, txn: &'a Txn, catalog: Arc<Catalog>) -> Self {
+        Editor { engine, txn, before: catalog.clone(), catalog, changed: BTreeSet::new() }
+    }
+
     pub fn new_oid(&self) -> Result<Oid> {
         self.engine.catalogs.new_oid()
     }
 
     /// Creates or replaces an object. Fails if one of its names is taken.
-    pub async fn save(&mut self, object: impl Into<Object>) -> Result<()> {
+    pub fn save(&mut self, object: impl Into<Object>) -> Result<()> {
         let new: Object = object.into();
         let mut objects = Objects::clone(&self.catalog);
         objects.remove(new.oid);
-        let claims = new.claims();
-        for (i, claim @ &Claim { parent, space, name, .. }) in claims.iter().enumerate() {
-            let is_repeated = claims[..i].iter().any(|own| (own.space, own.name) == (space, name));
-            if is_repeated || objects.named(parent, space, name).is_some() {
-                return Err(already_exists(claim.space, name));
+        let mut own = BTreeSet::new();
+        for Claim { parent, space, name, .. } in new.claims() {
+            if !own.insert((space, name)) || objects.named(parent, space, name).is_some() {
+                return Err(already_exists(space, name));
             }
         }
-        let old = self.catalog.get(new.oid);
-        let known = old.map(Object::dependencies).unwrap_or_default();
-        let mut added = new.dependencies();
-        added.retain(|dependency| known.binary_search(dependency).is_err());
-        let targets = added.iter().filter_map(|added| objects.holder(added.referenced.oid));
-        self.lock(targets.map(|target| target.oid).collect(), LockMode::Shared).await?;
-        stored::store(self.txn, new.oid, old, Some(&new)).await?;
+        self.changed.insert(new.oid);
         objects.put(new);
         self.adopt(objects)
     }
 
     /// Removes an object's entry, but neither its trees nor its dependents.
-    pub async fn remove(&mut self, oid: Oid) -> Result<()> {
-        stored::store(self.txn, oid, self.catalog.get(oid), None).await?;
+    pub fn remove(&mut self, oid: Oid) -> Result<()> {
         let mut objects = Objects::clone(&self.catalog);
         objects.remove(oid);
+        self.changed.insert(oid);
         self.adopt(objects)
+    }
+
+    pub async fn finish(&self) -> Result<()> {
+        let (old, new) = (&self.before, &self.catalog);
+        let room = LEAST_ROOM.max(self.engine.kv.work_memory() / 8);
+        if new.stored_bytes > room.max(old.stored_bytes) {
+            return Err(error!(OUT_OF_MEMORY, "definitions take more than {room} bytes")
+                .with_hint("Drop some objects, or restart with a larger --memory."));
+        }
+        let mut targets = Vec::new();
+        for object in self.changed.iter().filter_map(|&oid| new.get(oid)) {
+            let known = old.get(object.oid).map(Object::dependencies).unwrap_or_default();
+            let mut added = object.dependencies();
+            added.retain(|dependency| known.binary_search(dependency).is_err());
+            targets.extend(
+                added.iter().filter_map(|added| Some(old.holder(added.referenced.oid)?.oid)),
+            );
+        }
+        targets.retain(|target| !self.changed.contains(target));
+        self.lock(targets, LockMode::Shared).await?;
+        stored::store(self.txn, &self.changed, old, new).await
     }
 
     /// Makes sure that the catalog shows all that depends on these objects and their parts, and
@@ -70,6 +94,9 @@ impl Editor<'_> {
 
     /// Conflicts if one of the objects has changed since the snapshot.
     async fn lock(&self, mut oids: Vec<Oid>, mode: LockMode) -> Result<()> {
+        if oids.is_empty() {
+            return Ok(());
+        }
         oids.sort_unstable();
         oids.dedup();
         let keys: Vec<_> = oids.into_iter().map(stored::object_key).collect();

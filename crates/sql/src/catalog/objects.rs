@@ -23,6 +23,7 @@ pub struct Objects {
     constraint_names: OrdSet<(Oid, String, Oid)>,
     dependencies: OrdSet<Dependency>,
     pub system: system::Cache,
+    pub(super) stored_bytes: usize,
     pub(super) verifiers: OrdMap<String, Vec<u8>>,
 }
 
@@ -61,6 +62,10 @@ impl Object {
                 [relation, own(Space::Type)].into_iter().chain(indexes).collect()
             }
         }
+    }
+
+    fn stored_bytes(&self) -> usize {
+        borsh::object_length(self).unwrap_or_default()
     }
 
     fn parts(&self) -> Vec<Oid> {
@@ -128,6 +133,7 @@ impl Objects {
         self.holders.extend(object.parts().into_iter().map(|part| (part, object.oid)));
         self.constraint_names.extend(object.constraint_names());
         self.dependencies.extend(object.dependencies());
+        self.stored_bytes += object.stored_bytes();
         self.by_oid.insert(object.oid, object);
     }
 
@@ -135,6 +141,7 @@ impl Objects {
     pub(super) fn remove(&mut self, oid: Oid) {
         self.system = system::Cache::default();
         let Some(object) = self.by_oid.remove(&oid) else { return };
+        self.stored_bytes -= object.stored_bytes();
         for Claim { parent, space, name, oid } in object.claims() {
             if let Some(names) = self.names.get_mut(&(parent, space))
                 && names.get(name) == Some(&oid)

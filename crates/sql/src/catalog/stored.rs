@@ -8,7 +8,7 @@
 //!
 //! The last is never read: two transactions that claim one name collide on its key.
 
-use std::ops::Bound;
+use std::{collections::BTreeSet, ops::Bound};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use deadpan_kv::{self as kv, Bytes, Columns, Direction, KeyRange, Tree, Txn, View, Write};
@@ -111,25 +111,21 @@ pub async fn store_role(txn: &Txn, role: &str, verifier: &[u8]) -> Result<()> {
     txn.write(Tree::CATALOG, vec![put(key(ROLE, role.as_bytes()), &entry)]).await.sql()
 }
 
-/// Creates, alters or drops an object's entry, claiming and freeing names to match.
-pub async fn store(txn: &Txn, oid: Oid, old: Option<&Object>, new: Option<&Object>) -> Result<()> {
-    let names = |object: Option<&Object>| -> Vec<Bytes> {
-        object.iter().flat_map(|object| object.claims()).map(|claim| name_key(&claim)).collect()
+/// Writes what these objects have become, claiming and freeing names to match.
+pub async fn store(txn: &Txn, changed: &BTreeSet<Oid>, old: &Objects, new: &Objects) -> Result<()> {
+    let [old_names, new_names] = [old, new].map(|objects| -> BTreeSet<Bytes> {
+        let claims = changed.iter().filter_map(|&oid| objects.get(oid)).flat_map(Object::claims);
+        claims.map(|claim| name_key(&claim)).collect()
+    });
+    let entry = |&oid: &Oid| match new.get(oid) {
+        Some(object) => put(object_key(oid), &Entry::Object(object.clone())),
+        None if oid < FIRST_USER_OID => put(object_key(oid), &Entry::Dropped(oid)),
+        None => Write::Delete { key: object_key(oid) },
     };
-    let (old_names, new_names, key) = (names(old), names(new), object_key(oid));
-    let mut writes = vec![match new {
-        Some(object) => put(key, &Entry::Object(object.clone())),
-        None if oid < FIRST_USER_OID => put(key, &Entry::Dropped(oid)),
-        None => Write::Delete { key },
-    }];
-    let freed = old_names.iter().filter(|key| !new_names.contains(key)).cloned();
-    writes.extend(freed.map(|key| Write::Delete { key }));
-    let claimed = new_names.iter().filter(|key| !old_names.contains(key)).cloned();
+    let mut writes: Vec<_> = changed.iter().map(entry).collect();
+    writes.extend(old_names.difference(&new_names).cloned().map(|key| Write::Delete { key }));
+    let claimed = new_names.difference(&old_names).cloned();
     writes.extend(claimed.map(|key| Write::Insert { key, value: Bytes::new() }));
-    claim(txn, writes).await
-}
-
-async fn claim(txn: &Txn, writes: Vec<Write>) -> Result<()> {
     match txn.write(Tree::CATALOG, writes).await {
         // The name was free in this statement's catalog, so a newer one will explain it.
         Err(kv::Error::Duplicate(_)) => Err(kv::Error::Conflict).sql(),

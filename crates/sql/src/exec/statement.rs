@@ -38,8 +38,10 @@ pub enum Event {
         data: Bytes,
         ends: Vec<usize>,
     },
-    /// All reads and writes are done, for this many rows. Only held-back rows may follow.
+    /// All reads and writes are done, for this many rows. Only what was held back may follow.
     Complete(u64),
+    /// The tag of a statement that turns out to count no rows.
+    Uncounted(&'static str),
 }
 
 pub struct Events {
@@ -102,11 +104,16 @@ async fn other_action<'a>(env: Env<'a, '_>, action: &'a Action<Plan>, out: &Emit
         }
         Action::SetConstraints(set) => constraint::set_constraints(env, set).await?,
         Action::Define(definition) => {
-            let notices;
-            (notices, count) = define::define(&env, definition).await?;
+            let (notices, rows) = define::define(&env, definition).await?;
+            // Until the client has seen something, a failed commit can be retried.
+            out.emit(Event::Complete(rows.unwrap_or(0))).await;
             for notice in notices {
                 out.emit(Event::Notice(notice)).await;
             }
+            if rows.is_none() {
+                out.emit(Event::Uncounted(definition.tag())).await;
+            }
+            return Ok(());
         }
         Action::Explained(lines) => {
             let column =

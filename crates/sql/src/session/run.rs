@@ -96,6 +96,10 @@ impl Session {
                     self.notify(notice);
                     continue;
                 }
+                Some(Event::Uncounted(command)) => {
+                    portal.tag = Tag { command, rows: None };
+                    continue;
+                }
                 Some(Event::AwaitingData | Event::Complete(_)) => continue,
                 None => {
                     portal.position += u64::from(matches!(portal.stage, Stage::Running(_)));

@@ -61,6 +61,10 @@ pub enum Definition {
         cascade: bool,
         restart_identity: bool,
     },
+    Reindex {
+        kind: Kind,
+        name: Name,
+    },
     /// Has no SQL of its own: sessions run it when temporary objects' time is up.
     Clear(Cleared),
 }
@@ -404,6 +408,7 @@ impl Definition {
             Definition::Drop { kind, .. } => kind.words()[2],
             Definition::Comment { .. } => "COMMENT",
             Definition::Truncate { .. } => "TRUNCATE TABLE",
+            Definition::Reindex { .. } => "REINDEX",
             Definition::Clear(_) => "DISCARD TEMP",
         }
     }

@@ -20,8 +20,6 @@ pub enum Expr {
     Column {
         table: Option<Name>,
         name: String,
-        /// A byte offset in the text.
-        location: u32,
     },
     /// `table.*`, where it is not a whole item of a select list.
     AllColumns(Name),
@@ -118,8 +116,6 @@ pub struct Call {
     pub within_group: bool,
     pub filter: Option<Expr>,
     pub over: Option<Over>,
-    /// A byte offset in the text.
-    pub location: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]

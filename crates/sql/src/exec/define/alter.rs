@@ -105,14 +105,14 @@ impl Definer<'_> {
     ) -> Result<()> {
         use Alteration::*;
         match (action, kind) {
-            (Rename(to), Kind::Index) => self.rename_index(oid, to).await,
+            (Rename(to), Kind::Index) => self.rename_index(oid, to),
             (Rename(to), _) => self.rename(oid, to).await,
-            (SetSchema(schema), _) if kind != Kind::Index => self.set_schema(oid, schema).await,
+            (SetSchema(schema), _) if kind != Kind::Index => self.set_schema(oid, schema),
             // An index always has its table's owner.
             (SetOwner(role), Kind::Index) => self.role(role).map(drop),
             (SetOwner(role), _) => {
                 let owner = self.role(role)?;
-                self.change_headers(oid, |header| header.owner = owner).await
+                self.change_headers(oid, |header| header.owner = owner)
             }
             (RenameColumn { from, to }, Kind::Table) => {
                 let mut table = self.draft(oid)?;
@@ -122,7 +122,7 @@ impl Definer<'_> {
                     return Err(column_exists(&table.name, to));
                 }
                 table.columns[at].name.clone_from(to);
-                self.editor.save(table).await
+                self.editor.save(table)
             }
             (RenameColumn { from, to }, Kind::View) => {
                 let (mut view, at) = self.view_column(oid, from)?;
@@ -130,11 +130,9 @@ impl Definer<'_> {
                     return Err(column_exists(&view.name, to));
                 }
                 view.columns[at].name.clone_from(to);
-                self.editor.save(view).await
+                self.editor.save(view)
             }
-            (RenameConstraint { from, to }, Kind::Table) => {
-                self.rename_constraint(oid, from, to).await
-            }
+            (RenameConstraint { from, to }, Kind::Table) => self.rename_constraint(oid, from, to),
             (DropColumn { name, if_exists, cascade }, Kind::Table) => {
                 self.drop_column(oid, name, *if_exists, *cascade).await
             }
@@ -156,7 +154,7 @@ impl Definer<'_> {
             (SetDeferral(name, deferral), Kind::Table) => {
                 self.set_deferral(oid, name, *deferral).await
             }
-            (SetUnlogged(unlogged), Kind::Table) => self.set_unlogged(oid, *unlogged).await,
+            (SetUnlogged(unlogged), Kind::Table) => self.set_unlogged(oid, *unlogged),
             (SetOptions(settings) | ResetOptions(settings), Kind::Table | Kind::Index) => {
                 let (mut table, at) = match kind {
                     Kind::Index => self.index_draft(oid).map(|(table, at)| (table, Some(at)))?,
@@ -171,16 +169,16 @@ impl Definer<'_> {
                 if matches!(action, SetOptions(_)) {
                     *list = options::set(std::mem::take(list), settings, kind)?;
                 }
-                self.editor.save(table).await
+                self.editor.save(table)
             }
             (SetOptions(_) | ResetOptions(_) | SetUnlogged(_), Kind::View | Kind::Sequence) => {
                 Err(Error::unsupported("this form of ALTER"))
             }
             (Sequence(options), Kind::Sequence) => self.alter_sequence(oid, options).await,
             (AddLabel { label, place, if_not_exists }, Kind::Type) => {
-                self.add_label(oid, label, place.as_ref(), *if_not_exists).await
+                self.add_label(oid, label, place.as_ref(), *if_not_exists)
             }
-            (RenameLabel { from, to }, Kind::Type) => self.rename_label(oid, from, to).await,
+            (RenameLabel { from, to }, Kind::Type) => self.rename_label(oid, from, to),
             _ => bail!(
                 WRONG_OBJECT_TYPE,
                 "this ALTER action cannot be performed on {} \"{name}\"",
@@ -218,12 +216,10 @@ impl Definer<'_> {
             _ => Space::Relation,
         };
         self.require_free_name(object.parent, space, to)?;
-        self.editor
-            .save(object.with_header(Header { name: to.into(), ..Header::clone(&object) }))
-            .await
+        self.editor.save(object.with_header(Header { name: to.into(), ..Header::clone(&object) }))
     }
 
-    async fn set_schema(&mut self, oid: Oid, schema: &str) -> Result<()> {
+    fn set_schema(&mut self, oid: Oid, schema: &str) -> Result<()> {
         let (object, catalog) = (self.object(oid)?, self.catalog());
         if schema == "pg_temp"
             || [object.parent, catalog.require_schema(schema)?]
@@ -236,21 +232,21 @@ impl Definer<'_> {
             bail!(FEATURE_NOT_SUPPORTED, "cannot move an owned sequence into another schema");
         }
         let parent = self.require_user_schema(catalog.require_schema(schema)?)?;
-        self.change_headers(oid, |header| header.parent = parent).await
+        self.change_headers(oid, |header| header.parent = parent)
     }
 
     /// Changes an object, and the sequences that it owns.
-    async fn change_headers(&mut self, oid: Oid, change: impl Fn(&mut Header)) -> Result<()> {
+    fn change_headers(&mut self, oid: Oid, change: impl Fn(&mut Header)) -> Result<()> {
         let sequences = self.owned_sequences(oid).into_iter().map(Object::from);
         for object in [self.object(oid)?].into_iter().chain(sequences) {
             let mut header = Header::clone(&object);
             change(&mut header);
-            self.editor.save(object.with_header(header)).await?;
+            self.editor.save(object.with_header(header))?;
         }
         Ok(())
     }
 
-    async fn set_unlogged(&mut self, oid: Oid, unlogged: bool) -> Result<()> {
+    fn set_unlogged(&mut self, oid: Oid, unlogged: bool) -> Result<()> {
         let (mut table, catalog) = (self.draft(oid)?, self.catalog());
         let related: Vec<_> = match unlogged {
             true => catalog.referencing(oid).into_iter().map(|(child, _)| child).collect(),
@@ -270,6 +266,6 @@ impl Definer<'_> {
             );
         }
         table.unlogged = unlogged;
-        self.editor.save(table).await
+        self.editor.save(table)
     }
 }

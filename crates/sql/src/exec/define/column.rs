@@ -70,7 +70,7 @@ impl Definer<'_> {
     }
 
     /// What a column's declared default becomes. The table has the column already.
-    pub(super) async fn define_default(
+    pub(super) fn define_default(
         &mut self,
         table: Oid,
         at: usize,
@@ -84,14 +84,14 @@ impl Definer<'_> {
             }
             ast::ColumnDefault::Expression(sql) => sql.0.clone(),
             ast::ColumnDefault::Serial => {
-                let sequence = self.create_column_sequence(&table, column, None).await?;
+                let sequence = self.create_column_sequence(&table, column, None)?;
                 let name =
                     self.catalog().name(ObjectKind::Relation, sequence).ok_or_else(vanished)?;
                 format!("nextval('{}'::regclass)", name.to_string().replace('\'', "''"))
             }
             ast::ColumnDefault::Identity(identity) => {
                 let ast::Identity { always, options } = &**identity;
-                let sequence = self.create_column_sequence(&table, column, Some(options)).await?;
+                let sequence = self.create_column_sequence(&table, column, Some(options))?;
                 return Ok(ColumnDefault::Sequence { sequence, always: *always });
             }
             ast::ColumnDefault::Generated(sql) => {
@@ -126,12 +126,12 @@ impl Definer<'_> {
         check_count(count)?;
         check_columns([(new.name.as_str(), ty)].into_iter())?;
         table.push_column(new_column(count as Attnum, new.name.clone(), ty, new.not_null));
-        self.editor.save(table.clone()).await?;
+        self.editor.save(table.clone())?;
         if let Some(declared) = &new.default {
-            table.columns[at].default = self.define_default(oid, at, declared).await?;
+            table.columns[at].default = self.define_default(oid, at, declared)?;
             check_generated(&table)?;
             table = self.fill_column(table, at).await?;
-            self.editor.save(table).await?;
+            self.editor.save(table)?;
         }
         let table = self.table(oid)?;
         if new.not_null && table.columns[at].missing.is_none() {
@@ -201,9 +201,8 @@ impl Definer<'_> {
                 bail!(SYNTAX_ERROR, "{it} is a generated column")
             }
             (SetDefault(sql), default) => {
-                *default = self
-                    .define_default(oid, at, &ast::ColumnDefault::Expression(sql.clone()))
-                    .await?;
+                *default =
+                    self.define_default(oid, at, &ast::ColumnDefault::Expression(sql.clone()))?;
             }
             (DropDefault, default) | (DropExpression { .. }, default @ Is::Generated { .. }) => {
                 *default = Is::Null;
@@ -224,9 +223,11 @@ impl Definer<'_> {
                 return Err(unready("must be declared NOT NULL before identity can be added"));
             }
             (AddIdentity(identity), default @ Is::Null) => {
-                *default = self
-                    .define_default(oid, at, &ast::ColumnDefault::Identity(identity.clone().into()))
-                    .await?;
+                *default = self.define_default(
+                    oid,
+                    at,
+                    &ast::ColumnDefault::Identity(identity.clone().into()),
+                )?;
             }
             (AddIdentity(_), Is::Sequence { .. }) => {
                 return Err(unready("is already an identity column"));
@@ -240,8 +241,8 @@ impl Definer<'_> {
                 column.default = Is::Null;
                 let mut free = self.sequence_draft(sequence)?;
                 free.is_identity = false;
-                self.editor.save(free).await?;
-                self.editor.save(table).await?;
+                self.editor.save(free)?;
+                self.editor.save(table)?;
                 return self.drop(vec![sequence.into()], Behavior::Restrict).await;
             }
             (SetIdentity { .. } | DropIdentity { .. }, _) => {
@@ -249,7 +250,7 @@ impl Definer<'_> {
                 return self.skip_or_fail(skips, unready("is not an identity column"));
             }
         }
-        self.editor.save(table).await
+        self.editor.save(table)
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Definer, constraint::no_constraint, vanished};
 use crate::catalog::{Header, TableDefinition};
 
 impl Definer<'_> {
-    pub(super) async fn comment(&mut self, on: &Commented, comment: Option<String>) -> Result<()> {
+    pub(super) fn comment(&mut self, on: &Commented, comment: Option<String>) -> Result<()> {
         let mut table: TableDefinition;
         let place = match on {
             Commented::Object(Kind::Index, name) => {
@@ -18,14 +18,14 @@ impl Definer<'_> {
             Commented::Object(kind, name) => {
                 let object = self.catalog().get(self.require(*kind, name)?).ok_or_else(vanished)?;
                 let object = object.with_header(Header { comment, ..Header::clone(object) });
-                return self.editor.save(object).await;
+                return self.editor.save(object);
             }
             Commented::Column(relation, name) => {
                 let found = self.find(Kind::Table, relation)?;
                 if found.kind == Kind::View {
                     let (mut view, at) = self.view_column(found.oid, name)?;
                     view.columns[at].comment = comment;
-                    return self.editor.save(view).await;
+                    return self.editor.save(view);
                 }
                 table = self.draft(found.expect(Kind::Table, relation)?)?;
                 let at = table.column(name)?;
@@ -38,6 +38,6 @@ impl Definer<'_> {
             }
         };
         *place = comment;
-        self.editor.save(table).await
+        self.editor.save(table)
     }
 }

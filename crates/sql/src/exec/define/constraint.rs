@@ -87,7 +87,7 @@ impl Definer<'_> {
         }
         table.checks.push(check);
         table.sort_checks();
-        self.editor.save(table).await
+        self.editor.save(table)
     }
 
     pub(super) fn constraint_name(
@@ -166,29 +166,29 @@ impl Definer<'_> {
         }
         table.checks.iter_mut().for_each(|check| check.validated |= check.name == name);
         table.foreign_keys.iter_mut().for_each(|key| key.validated |= key.name == name);
-        self.editor.save(table).await
+        self.editor.save(table)
     }
 
-    pub(super) async fn rename_constraint(&mut self, oid: Oid, from: &str, to: &str) -> Result<()> {
+    pub(super) fn rename_constraint(&mut self, oid: Oid, from: &str, to: &str) -> Result<()> {
         let mut table = self.draft(oid)?;
         let missing = no_constraint(&table, from);
         match table.constraint(from).ok_or(missing)? {
-            Constraint::Key(index, _) => return self.rename_index(index.oid, to).await,
+            Constraint::Key(index, _) => return self.rename_index(index.oid, to),
             _ => require_free(&table, to)?,
         }
         table.constraint_mut(from).into_iter().for_each(|(name, _)| *name = to.into());
         table.sort_checks();
-        self.editor.save(table).await
+        self.editor.save(table)
     }
 
-    pub(super) async fn rename_index(&mut self, oid: Oid, to: &str) -> Result<()> {
+    pub(super) fn rename_index(&mut self, oid: Oid, to: &str) -> Result<()> {
         let (mut table, at) = self.index_draft(oid)?;
         self.require_free_name(table.parent, Space::Relation, to)?;
         if table.indexes[at].is_constraint() {
             require_free(&table, to)?;
         }
         table.indexes[at].name = to.into();
-        self.editor.save(table).await
+        self.editor.save(table)
     }
 }
 

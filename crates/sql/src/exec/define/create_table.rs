@@ -43,16 +43,16 @@ impl Definer<'_> {
                 }
             }
         }
-        let mut table = self.empty_table(header, &create.table, columns).await?;
+        let mut table = self.empty_table(header, &create.table, columns)?;
         let oid = table.oid;
         for &(at, default) in &defaults {
-            table.columns[at].default = self.define_default(oid, at, default).await?;
+            table.columns[at].default = self.define_default(oid, at, default)?;
         }
         for model in &models {
-            self.defaults_like(&mut table, model).await?;
+            self.defaults_like(&mut table, model)?;
         }
         check_generated(&table)?;
-        self.editor.save(table).await?;
+        self.editor.save(table)?;
         let constraints = merged(in_order(create.constraints.iter().cloned()))?;
         let first_foreign =
             constraints.partition_point(|c| !matches!(c.kind, ConstraintKind::ForeignKey(_)));
@@ -68,7 +68,7 @@ impl Definer<'_> {
         Ok(())
     }
 
-    async fn empty_table(
+    fn empty_table(
         &mut self,
         header: Header,
         new: &ast::NewTable,
@@ -104,12 +104,17 @@ impl Definer<'_> {
             unlogged: new.relation.persistence == ast::Persistence::Unlogged,
             options: options::set(Vec::new(), &new.options, Kind::Table)?,
         };
-        self.editor.save(table.clone()).await.map(|()| table)
+        self.editor.save(table.clone()).map(|()| table)
     }
 
-    /// Returns the number of rows.
-    pub(super) async fn create_table_as(&mut self, create: &ast::CreateTableAs) -> Result<u64> {
-        let Some(header) = self.new_relation(&create.table.relation).await? else { return Ok(0) };
+    /// Returns the number of rows, if it runs the query.
+    pub(super) async fn create_table_as(
+        &mut self,
+        create: &ast::CreateTableAs,
+    ) -> Result<Option<u64>> {
+        let Some(header) = self.new_relation(&create.table.relation).await? else {
+            return Ok(None);
+        };
         // The query must not see the new table, whose name may hide one that it reads.
         let (Run { catalog, view, context, compiled, .. }, oid) = (self.statement, header.oid);
         let query = Statement::Query(Box::new(create.query.clone()));
@@ -118,9 +123,9 @@ impl Definer<'_> {
         let columns =
             named_columns(compiled.fields.as_deref().unwrap_or_default(), &create.columns)?;
         let columns = columns.into_iter().map(|(name, ty)| new_column(0, name, ty, false));
-        self.empty_table(header, &create.table, columns.collect()).await?;
+        self.empty_table(header, &create.table, columns.collect())?;
         if !create.with_data {
-            return Ok(0);
+            return Ok(None);
         }
         let (table, run, mut count) = (self.table(oid)?, self.run(), 0);
         let (state, rules) = (State::new(&run), self.bind(|binder| binder.rules(&table, true))?);
@@ -132,7 +137,7 @@ impl Definer<'_> {
                 count += rows.len() as u64;
             }
         }
-        writer.finish().await.map(|()| count)
+        writer.finish().await.map(|()| Some(count))
     }
 }
 

@@ -21,7 +21,7 @@ pub fn check_schema_name(name: &str) -> Result<()> {
 }
 
 impl Definer<'_> {
-    pub(super) async fn create_database(&mut self, name: &str, options: &[Setting]) -> Result<()> {
+    pub(super) fn create_database(&mut self, name: &str, options: &[Setting]) -> Result<()> {
         let mut header = self.header(0, name)?;
         for Setting { name, value } in options {
             match (name.as_str(), value.as_deref()) {
@@ -41,11 +41,11 @@ impl Definer<'_> {
             }
         }
         let public = Schema::public(self.editor.new_oid()?, header.oid);
-        self.editor.save(Database { header, settings: Vec::new() }).await?;
-        self.editor.save(public).await
+        self.editor.save(Database { header, settings: Vec::new() })?;
+        self.editor.save(public)
     }
 
-    pub(super) async fn set_in_database(
+    pub(super) fn set_in_database(
         &mut self,
         database: &str,
         name: Option<&str>,
@@ -61,7 +61,7 @@ impl Definer<'_> {
             Settings::clone(&self.statement.settings).set(name, &value)?;
             database.settings.push((name.into(), value));
         }
-        self.editor.save(database).await
+        self.editor.save(database)
     }
 
     pub(super) async fn drop_database(
@@ -81,7 +81,7 @@ impl Definer<'_> {
         self.drop(vec![oid.into()], Behavior::Quiet).await
     }
 
-    pub(super) async fn create_schema(
+    pub(super) fn create_schema(
         &mut self,
         name: Option<&str>,
         owner: Option<&Role>,
@@ -94,6 +94,6 @@ impl Definer<'_> {
             return self.skip_or_fail(if_not_exists, already_exists(Space::Schema, &name));
         }
         let header = Header { owner, ..self.header(self.catalog().database, &name)? };
-        self.editor.save(Schema { header }).await
+        self.editor.save(Schema { header })
     }
 }

@@ -19,7 +19,7 @@ impl Definer<'_> {
         for (i, label) in (0..).zip(labels) {
             ty.labels.push(self.label(label, i * GAP)?);
         }
-        self.editor.save(ty).await
+        self.editor.save(ty)
     }
 
     fn label(&self, label: &str, rank: i64) -> Result<EnumLabel> {
@@ -36,7 +36,7 @@ impl Definer<'_> {
         self.catalog().enumeration(oid).map(|ty| Enum::clone(ty)).ok_or_else(vanished)
     }
 
-    pub(super) async fn add_label(
+    pub(super) fn add_label(
         &mut self,
         oid: Oid,
         label: &str,
@@ -55,17 +55,17 @@ impl Definer<'_> {
             bail!(PROGRAM_LIMIT_EXCEEDED, "too many labels have been added at this place");
         };
         ty.labels.insert(at, self.label(label, rank)?);
-        self.editor.save(ty).await
+        self.editor.save(ty)
     }
 
-    pub(super) async fn rename_label(&mut self, oid: Oid, from: &str, to: &str) -> Result<()> {
+    pub(super) fn rename_label(&mut self, oid: Oid, from: &str, to: &str) -> Result<()> {
         let mut ty = self.enum_draft(oid)?;
         let (renamed, at) = (self.label(to, 0)?, position(&ty, from)?);
         if ty.position(to).is_some() {
             return Err(duplicate(to));
         }
         ty.labels[at].label = renamed.label;
-        self.editor.save(ty).await
+        self.editor.save(ty)
     }
 }
 

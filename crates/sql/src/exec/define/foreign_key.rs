@@ -69,7 +69,7 @@ impl Definer<'_> {
         }
         let mut table = self.draft(child.oid)?;
         table.foreign_keys.push(key);
-        self.editor.save(table).await
+        self.editor.save(table)
     }
 
     pub(super) async fn validate_foreign_key(&self, child: &Table, key: &ForeignKey) -> Result<()> {
@@ -90,7 +90,7 @@ impl Definer<'_> {
         };
         key.deferral = deferral(to);
         self.lock(key.referenced_table).await?;
-        self.editor.save(table).await
+        self.editor.save(table)
     }
 }
 

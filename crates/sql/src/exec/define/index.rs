@@ -146,7 +146,7 @@ impl Definer<'_> {
             index.root = self.build(old, &index).await?;
             table.indexes.push(index);
         }
-        self.editor.save(table).await
+        self.editor.save(table)
     }
 
     /// The index's table, and its position there.

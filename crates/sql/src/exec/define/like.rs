@@ -55,7 +55,7 @@ impl Definer<'_> {
         }
     }
 
-    pub(super) async fn defaults_like(
+    pub(super) fn defaults_like(
         &mut self,
         table: &mut TableDefinition,
         model: &Model,
@@ -78,8 +78,7 @@ impl Definer<'_> {
                         table.oid,
                         at,
                         &ast::ColumnDefault::Identity(identity.into()),
-                    )
-                    .await?
+                    )?
                 }
                 _ => continue,
             };

@@ -48,20 +48,20 @@ struct Definer<'a> {
     notices: Vec<Notice>,
 }
 
-/// Returns the notices, and how many rows were loaded.
-pub async fn define(run: &Run, definition: &Definition) -> Result<(Vec<Notice>, u64)> {
+/// Returns the notices, and how many rows were loaded if any were to be.
+pub async fn define(run: &Run, definition: &Definition) -> Result<(Vec<Notice>, Option<u64>)> {
     use Definition::*;
-    let (mut definer, mut rows) = (Definer::new(run), 0);
+    let (mut definer, mut rows) = (Definer::new(run), None);
     match definition {
-        CreateDatabase { name, options } => definer.create_database(name, options).await?,
+        CreateDatabase { name, options } => definer.create_database(name, options)?,
         SetInDatabase { database, name, value } => {
-            definer.set_in_database(database, name.as_deref(), value.as_deref()).await?;
+            definer.set_in_database(database, name.as_deref(), value.as_deref())?;
         }
         DropDatabase { name, if_exists, force } => {
             definer.drop_database(name, *if_exists, *force).await?;
         }
         CreateSchema { name, owner, if_not_exists } => {
-            definer.create_schema(name.as_deref(), owner.as_ref(), *if_not_exists).await?;
+            definer.create_schema(name.as_deref(), owner.as_ref(), *if_not_exists)?;
         }
         CreateTable(create) => definer.create_table(create).await?,
         CreateTableAs(create) => rows = definer.create_table_as(create).await?,
@@ -75,18 +75,21 @@ pub async fn define(run: &Run, definition: &Definition) -> Result<(Vec<Notice>, 
         Drop { kind, names, if_exists, cascade, .. } => {
             definer.drop_named(*kind, names, *if_exists, *cascade).await?;
         }
+        // Trees stay balanced and hold nothing dead, so there is nothing to rebuild.
+        Reindex { kind, name } => definer.require(*kind, name).map(drop)?,
         Clear(what) => definer.clear(*what).await?,
-        Comment { on, text } => definer.comment(on, text.clone()).await?,
+        Comment { on, text } => definer.comment(on, text.clone())?,
         Truncate { names, cascade, restart_identity } => {
             definer.truncate(names, *cascade, *restart_identity).await?;
         }
     }
+    definer.editor.finish().await?;
     Ok((definer.notices, rows))
 }
 
 impl<'a> Definer<'a> {
     fn new(run: &'a Run) -> Self {
-        let editor = Editor { engine: &run.engine, txn: &run.txn, catalog: run.catalog.clone() };
+        let editor = Editor::new(&run.engine, &run.txn, run.catalog.clone());
         Definer { statement: run, editor, notices: Vec::new() }
     }
 

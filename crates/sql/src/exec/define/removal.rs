@@ -196,7 +196,7 @@ impl Definer<'_> {
                     for tree in table.map(|table| table.trees()).unwrap_or_default() {
                         self.editor.txn.drop_tree(tree).await.sql()?;
                     }
-                    self.editor.remove(oid).await?;
+                    self.editor.remove(oid)?;
                 }
             }
         }
@@ -258,7 +258,7 @@ impl Definer<'_> {
             }
         }
         let first = |table: &TableDefinition| table.columns.first().map(|column| column.attnum);
-        self.editor.save(table).await?;
+        self.editor.save(table)?;
         let table = self.table(old.oid)?;
         if table.primary().is_none() && first(&table) != first(old) {
             self.editor

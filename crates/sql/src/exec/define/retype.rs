@@ -56,7 +56,7 @@ impl Definer<'_> {
             check_columns([(column.name.as_str(), column.ty)].into_iter())?;
             values[at] = self.conversion(&old, column, change)?;
             self.require_unread(&old, column.attnum)?;
-            self.retype_default(&old, before.ty, column).await?;
+            self.retype_default(&old, before.ty, column)?;
             rewrites |=
                 !(is_contained(before.ty, column.ty) && only_casts(&values[at], at, column.ty));
             changed.push(column.attnum);
@@ -68,7 +68,7 @@ impl Definer<'_> {
         if rewrites {
             table = self.rewrite(&old, table, Some(&values)).await?;
         }
-        self.editor.save(table).await?;
+        self.editor.save(table)?;
         let table = self.table(oid)?;
         self.bind(|binder| binder.checks(&table))?;
         for check in
@@ -116,7 +116,7 @@ impl Definer<'_> {
         Err(error.with_detail(format!("The {kind} \"{name}\" depends on it.")))
     }
 
-    async fn retype_default(
+    fn retype_default(
         &mut self,
         table: &Arc<Table>,
         old: ColumnType,
@@ -132,7 +132,7 @@ impl Definer<'_> {
         }
         let bound = match &column.default {
             ColumnDefault::Sequence { sequence, .. } => {
-                return self.retype_sequence(*sequence, column.ty.ty).await;
+                return self.retype_sequence(*sequence, column.ty.ty);
             }
             ColumnDefault::Generated { value, .. } => {
                 self.bind(|b| b.over_row(table, value, Usage::Generated(column)))

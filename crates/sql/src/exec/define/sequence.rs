@@ -21,11 +21,11 @@ impl Definer<'_> {
         let Some(header) = self.new_relation(relation).await? else { return Ok(()) };
         let mut sequence = self.new_sequence(header, Type::Int8, options)?;
         self.set_owning_column(&mut sequence, options)?;
-        self.editor.save(sequence).await
+        self.editor.save(sequence)
     }
 
     /// With `options`, it is for an identity column, and otherwise for a serial one.
-    pub(super) async fn create_column_sequence(
+    pub(super) fn create_column_sequence(
         &mut self,
         table: &Header,
         column: &TableColumn,
@@ -50,7 +50,7 @@ impl Definer<'_> {
         let header = Header { owner: table.owner, ..self.header(table.parent, &name)? };
         let (oid, owned_by) = (header.oid, Some(table.address(column.attnum)));
         let sequence = self.new_sequence(header, column.ty.ty, options)?;
-        self.editor.save(Sequence { owned_by, is_identity, ..sequence }).await.map(|()| oid)
+        self.editor.save(Sequence { owned_by, is_identity, ..sequence }).map(|()| oid)
     }
 
     fn new_sequence(
@@ -99,15 +99,15 @@ impl Definer<'_> {
             check_value(&sequence, "RESTART", position.last_value)?;
         }
         self.set_owning_column(&mut sequence, options)?;
-        self.editor.save(sequence).await
+        self.editor.save(sequence)
     }
 
-    pub(super) async fn retype_sequence(&mut self, oid: Oid, ty: Type) -> Result<()> {
+    pub(super) fn retype_sequence(&mut self, oid: Oid, ty: Type) -> Result<()> {
         check_identity_type(ty)?;
         let mut sequence = self.sequence_draft(oid)?;
         set_type(&mut sequence, ty);
         check_bounds(&sequence)?;
-        self.editor.save(sequence).await
+        self.editor.save(sequence)
     }
 
     fn configure(&self, s: &mut Sequence, options: &SequenceOptions, is_new: bool) -> Result<()> {

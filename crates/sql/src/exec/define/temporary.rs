@@ -25,7 +25,7 @@ impl Definer<'_> {
         }
         let oid = header.oid;
         session.temporaries.adopt(engine, oid);
-        self.editor.save(Schema { header }).await.map(|()| oid)
+        self.editor.save(Schema { header }).map(|()| oid)
     }
 
     pub(super) async fn clear(&mut self, what: Cleared) -> Result<()> {

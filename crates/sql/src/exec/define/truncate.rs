@@ -20,12 +20,10 @@ impl Definer<'_> {
         for oid in self.with_referencing(tables.collect::<Result<_>>()?, cascade)? {
             let table = self.empty(oid).await?;
             if table.primary().is_none() {
-                self.editor.save(TableDefinition { incarnation: self.random(), ..table }).await?;
+                self.editor.save(TableDefinition { incarnation: self.random(), ..table })?;
             }
             for old in if restart { self.owned_sequences(oid) } else { Vec::new() } {
-                self.editor
-                    .save(Sequence { counter: self.random(), first: old.start, ..old })
-                    .await?;
+                self.editor.save(Sequence { counter: self.random(), first: old.start, ..old })?;
             }
         }
         Ok(())

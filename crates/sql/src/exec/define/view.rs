@@ -55,7 +55,7 @@ impl Definer<'_> {
                 self.new_relation(&relation).await?.ok_or_else(vanished)?
             }
         };
-        self.editor.save(View { header, columns, query: self.stored(&create.query.0, pins) }).await
+        self.editor.save(View { header, columns, query: self.stored(&create.query.0, pins) })
     }
 
     /// The view, and the position of one of its columns.

@@ -56,6 +56,7 @@ pub fn definition(node: NodeEnum) -> Result<Definition> {
                 table_name(Some(only!(node, RangeVar, "this form of TRUNCATE")))
             })?,
         }),
+        ReindexStmt(s) => reindex(s),
         CompositeTypeStmt(_) => unsupported("a composite type"),
         CreateRangeStmt(_) => unsupported("a range type"),
         CreateDomainStmt(_) => unsupported("CREATE DOMAIN"),
@@ -72,7 +73,7 @@ pub fn definition(node: NodeEnum) -> Result<Definition> {
 fn flags(options: Vec<Node>, allowed: &str) -> Result<bool> {
     let options = settings(options)?;
     match options.iter().find(|option| option.name != allowed) {
-        Some(other) => syntax(format!("unrecognized option \"{}\"", other.name)),
+        Some(other) => unsupported(format!("the option \"{}\"", other.name)),
         None => Ok(!options.is_empty()),
     }
 }
@@ -131,8 +132,12 @@ fn new_relation(relation: Option<pg::RangeVar>, if_not_exists: bool) -> Result<N
 
 /// Checks that the query is supported, and prints it.
 fn query_text(select: pg::SelectStmt) -> Result<String> {
-    query::query(select.clone(), Depth::default())?;
-    NodeEnum::SelectStmt(Box::new(select)).deparse(Default::default()).map_err(crate::parser_error)
+    let meant = query::query(select.clone(), Depth::default())?;
+    let node = NodeEnum::SelectStmt(Box::new(select));
+    let text = node.deparse(Default::default()).map_err(crate::parser_error)?;
+    // A slip of the printer would silently change what is stored.
+    refuse(crate::parse_query(&text) != Ok(meant), "storing this form of SQL")?;
+    Ok(text)
 }
 
 fn stored(expression: Option<Box<Node>>) -> Result<Sql> {
@@ -194,4 +199,17 @@ fn comment(s: pg::CommentStmt) -> Result<Definition> {
         (other, node) => Commented::Object(kind(other)?, object_name(node)?),
     };
     Ok(Definition::Comment { on, text: non_empty(s.comment) })
+}
+
+fn reindex(s: pg::ReindexStmt) -> Result<Definition> {
+    use pg::ReindexObjectType::*;
+    let (kind, bare) = (s.kind(), Name { schema: None, name: s.name });
+    flags(s.params, "concurrently")?;
+    let (kind, name) = match kind {
+        ReindexObjectIndex => (Kind::Index, table_name(s.relation)?),
+        ReindexObjectTable => (Kind::Table, table_name(s.relation)?),
+        ReindexObjectSchema => (Kind::Schema, bare),
+        _ => (Kind::Database, bare),
+    };
+    Ok(Definition::Reindex { kind, name })
 }
