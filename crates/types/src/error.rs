@@ -44,6 +44,8 @@ pub struct ErrorFields {
     pub table: Option<String>,
     pub column: Option<String>,
     pub constraint: Option<String>,
+    /// PostgreSQL's name for the code that failed, where drivers act on it.
+    pub routine: Option<String>,
 }
 
 macro_rules! setters {
@@ -70,6 +72,7 @@ impl Error {
             table: None,
             column: None,
             constraint: None,
+            routine: None,
         }))
     }
 
@@ -89,7 +92,8 @@ impl Error {
         with_schema: schema,
         with_table: table,
         with_column: column,
-        with_constraint: constraint
+        with_constraint: constraint,
+        with_routine: routine
     );
 
     /// Keeps a position that is already set, since the innermost one is the most exact.

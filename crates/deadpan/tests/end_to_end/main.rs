@@ -4,6 +4,7 @@ mod applications;
 mod bench;
 mod clients;
 mod crash;
+mod drivers;
 mod import;
 mod isolation;
 mod large;

@@ -198,6 +198,7 @@ impl Output {
             (b't', &error.table),
             (b'c', &error.column),
             (b'n', &error.constraint),
+            (b'R', &error.routine),
         ];
         self.report(b'E', severity, error.code.as_str(), &error.message, &extras);
     }

@@ -4,7 +4,7 @@ use std::{future::poll_fn, sync::Arc};
 
 use deadpan_kv::View;
 use deadpan_syntax::ast::{Statement, Utility};
-use deadpan_types::{Batch, Error, Result, Type, bail};
+use deadpan_types::{Batch, Error, Result, Type, bail, error};
 use futures_lite::StreamExt;
 
 use super::{
@@ -215,7 +215,9 @@ impl Session {
                     compile(statement, Some(&prepared.parameters), &catalog, &view, &self.context);
                 let compiled = Arc::new(Box::pin(compiled).await?);
                 if compiled.fields != prepared.fields {
-                    bail!(FEATURE_NOT_SUPPORTED, "cached plan must not change result type");
+                    let error =
+                        error!(FEATURE_NOT_SUPPORTED, "cached plan must not change result type");
+                    return Err(error.with_routine("RevalidateCachedQuery"));
                 }
                 prepared.compiled.lock().insert(compiled).clone()
             }

@@ -106,9 +106,16 @@ fn dotted_name(nodes: Vec<Node>) -> Result<Name> {
 /// The name of a function or an operator, all of which are in `pg_catalog`.
 fn built_in_name(nodes: Vec<Node>) -> Result<String> {
     Ok(match dotted_name(nodes)? {
-        Name { schema: Some(schema), name } if schema != "pg_catalog" => format!("{schema}.{name}"),
+        Name { schema: Some(schema), name } if schema != home_of(&name) => {
+            format!("{schema}.{name}")
+        }
         Name { name, .. } => name,
     })
+}
+
+fn home_of(built_in: &str) -> &'static str {
+    let is_standard = built_in.starts_with("_pg_");
+    if is_standard { "information_schema" } else { "pg_catalog" }
 }
 
 fn table_name(table: Option<pg::RangeVar>) -> Result<Name> {
