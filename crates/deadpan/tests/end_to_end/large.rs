@@ -14,11 +14,14 @@ const ROWS: i64 = 10 * MEMORY as i64 / ROW as i64;
 fn a_load_an_update_and_an_index_are_atomic_and_stay_in_memory() {
     let (files, server) = serve(&["--memory", "16MB"]);
     let mut client = connect(&server.url);
-    client.batch_execute("CREATE TABLE t (id int PRIMARY KEY, n int, filler text)").unwrap();
+    let columns =
+        "id int PRIMARY KEY, n int, next int REFERENCES t INITIALLY DEFERRED, filler text";
+    client.batch_execute(&format!("CREATE TABLE t ({columns})")).unwrap();
     let mut copy = client.copy_in("COPY t FROM STDIN").unwrap();
     let text = Alphanumeric.sample_string(&mut rand::rng(), 2 * ROW);
     for id in 0..ROWS as usize {
-        writeln!(copy, "{id}\t0\t{}", &text[id % ROW..][..ROW]).unwrap();
+        writeln!(copy, "{id}\t0\t{}\t{}", (id + 1) % ROWS as usize, &text[id % ROW..][..ROW])
+            .unwrap();
     }
     copy.finish().unwrap();
 

@@ -80,11 +80,16 @@ impl Txn {
     /// take nor wait for these locks, so a row that is relied on can still be updated. It never
     /// conflicts; read the keys through [`Txn::current`].
     pub async fn lock_presence(&self, tree: Tree, keys: &[Bytes], mode: LockMode) -> Result<()> {
+        let held = self.state().locks.len();
         self.take_rows(tree, keys.iter(), Resource::Presence, mode.into(), Wait::Block).await?;
         // Many transactions rely on the same few rows. A large draft is no reason to stop them.
         let is_here =
             |(lock, _): &&_| matches!(lock, Resource::Presence(at, _) if *at == tree.root);
-        if self.is_over_budget() && self.state().locks.iter().filter(is_here).count() > FEW_KEYS {
+        let has_grown = self.state().locks.len() > held;
+        if has_grown
+            && self.is_over_budget()
+            && self.state().locks.iter().filter(is_here).count() > FEW_KEYS
+        {
             self.take(Resource::Table(tree.table), Mode::Bulk, false).await?;
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::{thread, time::Duration};
 
-use crate::harness::{Client, Database};
+use crate::harness::{Client, Database, Pair};
 
 const LEVELS: [&str; 3] = ["READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"];
 
@@ -206,4 +206,40 @@ fn a_sequence_goes_on_after_a_stop_and_never_back_after_a_crash() {
     // Stopping the storage first leaves only what a crash would.
     database.engine.kv().close().unwrap();
     assert_eq!(database.reopen().connect().run("SELECT nextval('s')"), ["35"]);
+}
+
+#[test]
+fn a_violation_is_reported_in_postgresqls_words() {
+    let mut pair = Pair::new();
+    let schema = "CREATE TABLE p (a int, b text, n int CHECK (n > 0), PRIMARY KEY (b, a)); \
+        CREATE UNIQUE INDEX ON p (lower(b)); INSERT INTO p VALUES (1, 'x'), (2, 'y'); \
+        CREATE TABLE c (i int UNIQUE DEFERRABLE, j text, FOREIGN KEY (i, j) REFERENCES p (a, b) MATCH FULL); \
+        INSERT INTO c VALUES (1, 'x')";
+    assert_eq!(pair.compare(schema, ""), None);
+    for sql in [
+        "INSERT INTO c VALUES (2, 'y'), (4, 'x'), (3, 'x')",
+        "INSERT INTO c VALUES (2, NULL)",
+        "INSERT INTO c VALUES (1, 'x')",
+        "DELETE FROM p",
+        "UPDATE p SET a = 2, b = 'y'",
+        "INSERT INTO p VALUES (3, 'X')",
+        "INSERT INTO p VALUES (NULL, 'z')",
+        "UPDATE p SET n = 0",
+    ] {
+        let ours = pair.deadpan.run_with(sql, "").unwrap_err();
+        let theirs = pair.postgres.batch_execute(sql).unwrap_err();
+        let theirs = theirs.as_db_error().unwrap();
+        assert_eq!(ours.message, theirs.message());
+        assert_eq!(
+            [&ours.detail, &ours.schema, &ours.table, &ours.column, &ours.constraint]
+                .map(Option::as_deref),
+            [
+                theirs.detail(),
+                theirs.schema(),
+                theirs.table(),
+                theirs.column(),
+                theirs.constraint()
+            ]
+        );
+    }
 }

@@ -68,6 +68,13 @@ impl Binder<'_> {
                     if values.len() != assigned.len() {
                         bail!(SYNTAX_ERROR, "number of columns does not match number of values");
                     }
+                    // Each column evaluates the subquery for itself.
+                    if values.len() > 1 && values[0].is_volatile() {
+                        bail!(
+                            FEATURE_NOT_SUPPORTED,
+                            "cannot assign a volatile, correlated subquery to several columns"
+                        );
+                    }
                     given.extend(assigned.iter().zip(values.into_iter().map(Some)));
                 }
             }

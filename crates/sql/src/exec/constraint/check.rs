@@ -163,7 +163,6 @@ impl Suspects {
 }
 
 /// Checks a new foreign key against the rows that there are. The caller has locked both tables.
-#[allow(dead_code)]
 pub async fn validate(
     env: Env<'_, '_>,
     child: &Table,

@@ -32,7 +32,6 @@ impl Deferred {
     }
 
     /// A table cannot be redefined while writes to it have yet to be checked.
-    #[allow(dead_code)]
     pub fn require_none_for(&self, catalog: &Catalog, table: &Table, command: &str) -> Result<()> {
         let written = |task: &Task| match (task.duty, task.resolve(catalog)?) {
             (Duty::FindNoOrphans, (_, Constraint::Foreign(key))) => Some(key.referenced_table),

@@ -20,7 +20,6 @@ mod watcher;
 use std::sync::Arc;
 
 use backlog::Backlog;
-#[allow(unused_imports)]
 pub use check::validate;
 use deadpan_types::{Batch, Error, Result, bail, key::Keys, key::SortOrder};
 pub use deferred::{Deferred, set_constraints};

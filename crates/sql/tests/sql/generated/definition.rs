@@ -106,7 +106,9 @@ impl Generator {
                 format!("ALTER {column} TYPE {}", self.pick(&types).0)
             }
             13 => format!("ALTER {removable} TYPE text USING left({removable}::text, 4)"),
-            14 => format!("ALTER {column} SET DEFAULT {}", self.constant(kind)),
+            14 if !column.starts_with('g') => {
+                format!("ALTER {column} SET DEFAULT {}", self.constant(kind))
+            }
             15 => format!("ALTER {column} {} NOT NULL", self.pick(&["SET", "DROP"])),
             16 => format!(
                 "ADD CHECK ({column} <> {}){}",

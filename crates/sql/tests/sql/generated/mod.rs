@@ -140,7 +140,7 @@ fn run(seed: u64, tamper: impl Fn(&str) -> String, tally: &mut Tally) -> Option<
         history += &format!("{sql};\n");
         let outcomes = pair.outcomes(&tamper(&sql), &sql, "");
         let is_bad_row = |outcome: &Outcome| {
-            outcome.as_ref().is_err_and(|(code, _)| ["21", "22", "23"].contains(&&code[..2]))
+            outcome.as_ref().is_err_and(|(code, _)| ["21", "22", "23", "55"].contains(&&code[..2]))
         };
         if let Some(difference) =
             difference(&sql, &outcomes).filter(|_| !outcomes.iter().all(is_bad_row))
@@ -181,13 +181,14 @@ fn random_statements_agree() {
 #[test]
 fn a_database_with_a_planted_fault_is_caught() {
     let faults = [
-        ("ON DELETE CASCADE", "ON DELETE SET NULL"),
+        ("ON DELETE SET", "ON DELETE CASCADE --"),
         ("ROLLBACK TO a", "SAVEPOINT a"),
-        (" EXCLUDE TIES", ""),
+        ("1 PRECEDING", "2 PRECEDING"),
         ("LEFT JOIN", "JOIN"),
     ];
-    for (right, wrong) in faults {
+    let check = |(right, wrong)| {
         let caught = |seed| run(seed, |sql| sql.replace(right, wrong), &mut Tally::new());
         assert!((1000..1010).find_map(caught).is_some(), "{right}");
-    }
+    };
+    std::thread::scope(|scope| faults.map(|fault| _ = scope.spawn(move || check(fault))));
 }
