@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use deadpan_types::{Cast, Comparison, Function, Type, Value, Volatility};
+use deadpan_types::{Cast, CastContext, Comparison, Function, Type, Value, Volatility};
 
 use crate::routines::Routine;
 
@@ -166,6 +166,16 @@ impl Expr {
         }
     }
 
+    /// The sides of an equality between columns that pass the test and columns that do not.
+    pub fn as_join_key(&self, is_own: impl Fn(ColumnId) -> bool) -> Option<(&Expr, &Expr)> {
+        let (a, Comparison::Eq, b) = self.as_comparison()? else { return None };
+        let reads =
+            |side: &Expr, own| side.reads_columns() && side.reads_only(|id| is_own(id) == own);
+        [(a, b), (b, a)]
+            .into_iter()
+            .find(|(a, b)| reads(a, true) && reads(b, false) && !self.is_volatile())
+    }
+
     pub fn any(&self, test: &mut impl FnMut(&Expr) -> bool) -> bool {
         test(self) || self.args.iter().any(|arg| arg.any(test))
     }
@@ -188,6 +198,31 @@ impl Expr {
         !self.any(&mut |expr| expr.as_column().is_some_and(|id| !test(id)))
     }
 
+    pub fn reads_columns(&self) -> bool {
+        !self.reads_only(|_| false)
+    }
+
+    /// Whether no row of ordinary size can make it fail, so that it may see rows that it need not.
+    pub fn cannot_fail(&self) -> bool {
+        let is_safe = match &self.op {
+            Op::Call(function) => {
+                let is_exact =
+                    self.ty == Type::Numeric && ["+", "-", "*"].contains(&function.name());
+                function.comparison().is_some() || is_exact || function.name().ends_with("~~")
+            }
+            Op::Cast(cast) => {
+                cast.is_relabel()
+                    || self.ty != Type::Regclass
+                        && Cast::find(cast.source(), cast.target(), CastContext::Implicit).is_some()
+            }
+            Op::Constant(_) | Op::Parameter(_) | Op::Outer(_) | Op::Column(_) => true,
+            Op::And | Op::Or | Op::Not | Op::Is(_) | Op::In | Op::Case | Op::Coalesce => true,
+            _ => false,
+        };
+        let is_fixed = || !self.reads_columns() && !self.is_correlated() && !self.is_volatile();
+        is_safe && self.args.iter().all(Expr::cannot_fail) || is_fixed()
+    }
+
     /// Whether two evaluations on one row may differ. Such an expression is never moved or copied.
     pub fn is_volatile(&self) -> bool {
         self.any(&mut |expr| match &expr.op {
@@ -202,6 +237,10 @@ impl Expr {
     /// Whether it uses an outer value.
     pub fn is_correlated(&self) -> bool {
         self.any(&mut |part| matches!(part.op, Op::Outer(_)))
+    }
+
+    pub fn has_correlated_subquery(&self) -> bool {
+        self.any(&mut |part| matches!(&part.op, Op::Subquery { test, .. } if part.args.len() > test.width()))
     }
 
     pub fn has_subquery(&self) -> bool {

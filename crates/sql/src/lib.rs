@@ -42,7 +42,6 @@ mod routines;
 mod session;
 mod settings;
 mod stack;
-#[allow(dead_code, unused_imports)]
 mod statistics;
 mod system;
 

@@ -145,6 +145,13 @@ pub enum JoinKind {
     Anti,
 }
 
+impl JoinKind {
+    /// The columns of its result.
+    pub fn columns(self, left: &[ColumnId], right: &[ColumnId]) -> Vec<ColumnId> {
+        [left, if matches!(self, JoinKind::Semi | JoinKind::Anti) { &[] } else { right }].concat()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct AggregateCall {
     pub function: Aggregate,
@@ -200,6 +207,11 @@ impl TableRef {
 
     pub fn key(&self) -> ColumnId {
         self.column(self.table.columns.len())
+    }
+
+    /// Whether it is one of the columns, or the key.
+    pub fn has(&self, id: ColumnId) -> bool {
+        (self.first..=self.key()).contains(&id)
     }
 
     pub fn position(&self, id: ColumnId) -> Option<usize> {

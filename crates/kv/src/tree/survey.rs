@@ -97,19 +97,6 @@ pub(crate) async fn all_pages(reader: &Reader<'_>, root: &Page) -> Result<PageSe
     Ok(pages)
 }
 
-/// The number of keys, if every node were as full as those on one path down the middle.
-pub(crate) async fn estimate(reader: &Reader<'_>, mut page: Page) -> Result<u64> {
-    let mut keys = 1u64;
-    loop {
-        let node = Node::of(&page);
-        keys = keys.saturating_mul(node.len as u64);
-        if node.height == 0 {
-            return Ok(keys);
-        }
-        page = reader.page(node.child((node.len - 1) / 2), Node::keep(node.height - 1)).await?;
-    }
-}
-
 /// Up to `limit` evenly spaced leaves, and how many there would be in all if the nodes that were
 /// passed over were like those that were read.
 pub(crate) async fn spread(

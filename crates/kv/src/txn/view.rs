@@ -91,14 +91,6 @@ impl View {
         Cursor::new(self.clone(), tree, ranges, direction, columns)
     }
 
-    /// A rough count of keys, from one descent. Not recorded as a read.
-    pub async fn estimate(&self, tree: Tree) -> Result<u64> {
-        let untracked = self.untracked();
-        let (reader, root) = untracked.root(tree).await?;
-        let buffered = self.buffer(tree).map_or(0, Buffer::len) as u64;
-        Ok(survey::estimate(&reader, root).await?.saturating_add(buffered))
-    }
-
     /// The bytes in a tree's pages, as it is stored now. Reads its inner nodes.
     pub async fn size(&self, tree: Tree) -> Result<u64> {
         let untracked = self.untracked();

@@ -2,6 +2,7 @@
 
 use deadpan_syntax::ast::{self, FromItem, JoinCondition};
 use deadpan_types::{Result, Type, Typmod, bail, common_type};
+use hashbrown::HashMap;
 
 use super::{
     Binder, BoundQuery,
@@ -9,6 +10,8 @@ use super::{
     scope::{Scope, ScopeColumn, ScopeTable, find_column},
 };
 use crate::{
+    catalog::Oid,
+    change::IndexRules,
     expr::{ColumnId, Expr},
     logical::{JoinKind, Rel, TableRef},
 };
@@ -77,6 +80,20 @@ impl Binder<'_> {
         let (rel, mut table) = self.catalog_item(name)?;
         table.schema = name.schema.clone().or(table.schema);
         Ok((rel, aliased(table, alias)?))
+    }
+
+    /// The partial and expression indexes of the tables that the statement reads.
+    pub fn special_indexes(&mut self) -> Result<HashMap<Oid, IndexRules>> {
+        let mut rules = HashMap::new();
+        for at in 0..self.found.tables.len() {
+            let table = self.found.tables[at].clone();
+            for index in table.indexes.iter().filter(|index| !index.is_plain()) {
+                if !rules.contains_key(&index.oid) {
+                    rules.insert(index.oid, self.index_rules(&table, index)?);
+                }
+            }
+        }
+        Ok(rules)
     }
 
     pub(super) fn stored_table(&self, table: &TableRef, name: &str) -> ScopeTable {

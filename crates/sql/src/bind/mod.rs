@@ -85,7 +85,8 @@ pub struct Found {
     pub locks_rows: bool,
     /// The deepest nesting that was met.
     deepest: usize,
-    relations: usize,
+    /// Queries and FROM items.
+    pub relations: usize,
 }
 
 /// A WITH query that was bound once.

@@ -81,15 +81,27 @@ impl Binder<'_> {
     }
 
     fn values(&mut self, rows: &[Vec<ast::Expr>]) -> Result<BoundQuery> {
-        let width = values_width(rows)?;
+        let (width, written) = (values_width(rows)?, rows);
         let rows: Vec<Vec<Expr>> = self
             .without_from("VALUES", |binder| rows.iter().map(|row| binder.exprs(row)).collect())?;
         let types = (0..width).map(|i| common_type("VALUES", rows.iter().map(|row| row[i].ty)));
         let types = types.collect::<Result<Vec<_>>>()?;
+        let mut fields = Vec::new();
+        for (i, &ty) in types.iter().enumerate() {
+            // A modifier survives only if every row has it.
+            let first = self.typmod(&written[0][i])?;
+            let has_it = |(row, bound): (&Vec<_>, &Vec<Expr>)| {
+                bound[i].ty == ty && self.typmod(&row[i]) == Ok(first)
+            };
+            let is_shared = first != Typmod::NONE && written.iter().zip(&rows).all(has_it);
+            fields.push(Field {
+                name: format!("column{}", i + 1),
+                ty,
+                typmod: if is_shared { first } else { Typmod::NONE },
+            });
+        }
         let rows =
             rows.into_iter().map(|row| self.coerce_all(row, &types)).collect::<Result<_>>()?;
-        let field = |(i, &ty)| Field { name: format!("column{}", i + 1), ty, typmod: Typmod::NONE };
-        let fields: Vec<_> = types.iter().enumerate().map(field).collect();
         let columns = self.columns_for(&fields);
         let rel = Rel::Values { columns: columns.clone(), rows };
         Ok(BoundQuery { query: Query { rel, output: columns }, fields })

@@ -156,7 +156,7 @@ impl Binder<'_> {
         Ok(columns)
     }
 
-    fn typmod(&mut self, expr: &ast::Expr) -> Result<Typmod> {
+    pub(super) fn typmod(&self, expr: &ast::Expr) -> Result<Typmod> {
         Ok(match expr {
             ast::Expr::Column { table, name } => self.scope_column(table.as_ref(), name)?.typmod,
             ast::Expr::Cast(_, ty) => self.column_type(ty)?.typmod,

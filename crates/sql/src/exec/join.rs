@@ -1,7 +1,7 @@
 //! Joins that read their right side for each left row. All joins find candidate pairs, and leave
 //! the rest to [`Matches`].
 
-use deadpan_types::{Batch, Column, Result, Type, Value};
+use deadpan_types::{Batch, Column, NULL_ROW, Result, Type, Value};
 use futures_lite::StreamExt;
 
 use super::{
@@ -67,23 +67,42 @@ pub struct Matches<'j, 'r> {
     conditions: &'j [Expr],
     rows: &'j Batch,
     pub matched: Vec<bool>,
+    /// How many of the rows are done with.
+    settled: usize,
 }
 
 impl<'j, 'r> Matches<'j, 'r> {
     pub fn new(env: Env<'j, 'r>, role: Role, conditions: &'j [Expr], rows: &'j Batch) -> Self {
-        Matches { env, role, conditions, rows, matched: vec![false; rows.len()] }
+        Matches { env, role, conditions, rows, matched: vec![false; rows.len()], settled: 0 }
     }
 
-    /// Tests each found row against its probing row, and returns which passed.
+    /// Tests each found row against its probing row, and returns which passed. Probing rows come in
+    /// order, and the result keeps it.
     pub async fn test(&mut self, rows: &[u32], found: Batch, out: &Output) -> Result<Vec<u32>> {
-        let pairs = self.role.pair(self.rows.take(rows), found);
+        let pairs = self.role.pair(self.rows.take(rows), found.clone());
         let passed = self.env.passing(self.conditions, &pairs).await?;
         passed.iter().for_each(|&pair| self.matched[rows[pair as usize] as usize] = true);
         self.env.pause(pairs.len()).await;
         if self.role.returns_pairs() {
-            out.emit(subset(pairs, &passed)).await;
+            let padded = self.with_unmatched(rows, &found, &passed);
+            out.emit(padded.unwrap_or_else(|| subset(pairs, &passed))).await;
         }
         Ok(passed)
+    }
+
+    /// For an outer join: the pairs, and among them the earlier rows that found no match, if any.
+    fn with_unmatched(&mut self, rows: &[u32], found: &Batch, passed: &[u32]) -> Option<Batch> {
+        let end = self.role.returns_alone().and(rows.last()).map(|&last| last as usize)?;
+        let earlier = std::mem::replace(&mut self.settled, end)..end;
+        let mut picks: Vec<_> =
+            earlier.filter(|&row| !self.matched[row]).map(|row| (row as u32, NULL_ROW)).collect();
+        if picks.is_empty() {
+            return None;
+        }
+        picks.extend(passed.iter().map(|&pair| (rows[pair as usize], pair)));
+        picks.sort();
+        let (own, other): (Vec<_>, Vec<_>) = picks.into_iter().unzip();
+        Some(self.role.pair(self.rows.take(&own), found.take(&other)))
     }
 
     /// The left row that ends the pairs with a long run, if it needs no more matches.
@@ -96,8 +115,9 @@ impl<'j, 'r> Matches<'j, 'r> {
     /// Emits what depends on whether a probing row matched at all.
     pub async fn finish(self, found_types: &[Type], out: &Output) {
         if let Some(wanted) = self.role.returns_alone() {
-            let kept: Vec<_> = self.matched.iter().map(|&matched| matched == wanted).collect();
-            out.emit(self.role.alone(self.rows.filter(&kept), found_types)).await;
+            let rest = (self.settled..self.rows.len()).filter(|&row| self.matched[row] == wanted);
+            let rest: Vec<_> = rest.map(|row| row as u32).collect();
+            out.emit(self.role.alone(subset(self.rows.clone(), &rest), found_types)).await;
         }
     }
 }

@@ -12,11 +12,13 @@ mod define;
 mod entries;
 mod evaluate;
 mod expand;
+mod explain;
 mod hash_join;
 mod join;
 mod key_table;
 mod once;
 mod operators;
+mod ranges;
 mod scan;
 mod sightings;
 mod sort;
@@ -85,6 +87,7 @@ struct State<'a> {
     /// By the address of their joins.
     tables: once::Once<hash_join::KeptTable<'a>>,
     changes: change::Changes<'a>,
+    profile: explain::Profile,
     /// Rows handled so far.
     work: AtomicUsize,
 }
@@ -92,7 +95,8 @@ struct State<'a> {
 impl<'r> State<'r> {
     fn new(run: &'r Run) -> Self {
         let (subqueries, common, tables, changes, work) = Default::default();
-        State { run, subqueries, common, tables, changes, work }
+        let profile = run.compiled.explanation.as_ref().map(|_| Default::default());
+        State { run, subqueries, common, tables, changes, profile, work }
     }
 }
 
@@ -177,6 +181,14 @@ impl<'a, 'r> Env<'a, 'r> {
     }
 
     fn open(self, plan: &'a Plan, demand: Demand) -> Rows<'a> {
+        let rows = self.operator(plan, demand);
+        match &self.state.profile {
+            None => rows,
+            Some(profile) => explain::measured(self, profile, plan, rows),
+        }
+    }
+
+    fn operator(self, plan: &'a Plan, demand: Demand) -> Rows<'a> {
         match &plan.node {
             Node::Scan(access) => scan::scan(self, access, demand),
             Node::Values(rows) => operators::values(self, rows, &plan.types),
@@ -188,6 +200,7 @@ impl<'a, 'r> Env<'a, 'r> {
             Node::Filter { input, conditions } => {
                 operators::filter(self, input, conditions, demand)
             }
+            Node::Gate { input, conditions } => operators::gate(self, input, conditions, demand),
             Node::Project { input, exprs } => operators::project(self, input, exprs, demand),
             Node::LookupJoin(join) => join::lookup_join(self, join, &plan.types, demand),
             Node::HashJoin(join) => hash_join::hash_join(self, join, demand),
@@ -196,9 +209,14 @@ impl<'a, 'r> Env<'a, 'r> {
             Node::Aggregate { input, keys, calls } => {
                 aggregate::aggregate(self, input, keys, calls)
             }
-            Node::Sort { input, keys } => {
+            Node::Sort { input, keys, presorted } => {
                 let limit = demand.is_limit.then_some(demand.rows);
-                sort::sort(self, self.open(input, Demand::ALL), &input.types, keys.clone(), limit)
+                // No row past the limit and its ties in the presorted keys can come earlier.
+                let rows = match Vec::from_iter(keys[..*presorted].iter().map(|key| key.0)) {
+                    ties if ties.is_empty() => self.open(input, Demand::ALL),
+                    ties => operators::first_rows(self, input, 0, limit, ties),
+                };
+                sort::sort(self, rows, &input.types, keys.clone(), limit)
             }
             Node::Unique { input, keys } => operators::unique(self, input, keys),
             Node::Limit { input, limit, offset, ties } => {

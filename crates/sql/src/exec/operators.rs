@@ -72,6 +72,20 @@ pub fn filter<'a>(
     })
 }
 
+pub fn gate<'a>(
+    env: Env<'a, '_>,
+    input: &'a Plan,
+    conditions: &'a [Expr],
+    demand: Demand,
+) -> Rows<'a> {
+    generate(move |out| async move {
+        match env.passing(conditions, &unit()).await?.is_empty() {
+            true => Ok(()),
+            false => out.emit_all(env.open(input, demand)).await,
+        }
+    })
+}
+
 pub fn project<'a>(
     env: Env<'a, '_>,
     input: &'a Plan,
@@ -148,9 +162,21 @@ pub fn limit<'a>(
             count(env, offset, "OFFSET", SqlState::INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE)
                 .await?;
         let limit = count(env, limit, "LIMIT", SqlState::INVALID_ROW_COUNT_IN_LIMIT_CLAUSE).await?;
-        let (mut skip, mut wanted) = (skip.unwrap_or(0), limit.unwrap_or(usize::MAX));
-        let is_limit = limit.is_some() && ties.is_empty();
-        let mut input = env.open(input, Demand { rows: wanted.saturating_add(skip), is_limit });
+        out.emit_all(first_rows(env, input, skip.unwrap_or(0), limit, ties.to_vec())).await
+    })
+}
+
+/// The rows after the skipped ones, up to the limit and then while they tie with the last.
+pub fn first_rows<'a>(
+    env: Env<'a, '_>,
+    input: &'a Plan,
+    mut skip: usize,
+    limit: Option<usize>,
+    ties: Vec<usize>,
+) -> Rows<'a> {
+    let (mut wanted, is_limit) = (limit.unwrap_or(usize::MAX), limit.is_some() && ties.is_empty());
+    let mut input = env.open(input, Demand { rows: wanted.saturating_add(skip), is_limit });
+    generate(move |out| async move {
         let mut last_key: Option<Vec<u8>> = None;
         while (wanted > 0 || last_key.is_some())
             && let Some(batch) = input.try_next().await?
@@ -159,7 +185,7 @@ pub fn limit<'a>(
             let mut end = start + (batch.len() - start).min(wanted);
             (skip, wanted) = (skip - start, wanted - (end - start));
             if wanted == 0 && !ties.is_empty() {
-                let keys = keys_of(&batch, ties);
+                let keys = keys_of(&batch, &ties);
                 let last = last_key.take().unwrap_or_else(|| keys.get(end - 1).to_vec());
                 end += keys.iter().skip(end).take_while(|&key| key == last).count();
                 last_key = (end == batch.len()).then_some(last);

@@ -1,19 +1,14 @@
 //! Reads tables. All the keys or ranges for a batch of probing rows go to storage together.
 
-use std::ops::Bound::{Excluded, Included};
+use deadpan_kv::{Columns, Cursor, Entries, Lookup, Tree};
+use deadpan_types::{Batch, Column, Result, Type, ValueRef, bail};
 
-use deadpan_kv::{Columns, Cursor, Direction, Entries, KeyRange, Lookup, MAX_KEY, Tree};
-use deadpan_types::{
-    Batch, Column, Result, Type, ValueRef, array, bail,
-    key::{self, SortOrder},
+use super::{
+    BATCH_ROWS, Demand, Env, Rows, generate,
+    ranges::{prefixes, ranges},
+    rows_per_batch, unit,
 };
-
-use super::{BATCH_ROWS, Demand, Env, Rows, generate, rows_per_batch, unit};
-use crate::{
-    catalog::IndexKind,
-    error::IntoSql,
-    plan::{Access, Bound},
-};
+use crate::{catalog::IndexKind, error::IntoSql, plan::Access};
 
 /// How many rows are fetched by key before their size is known.
 const FIRST_FETCH: usize = 256;
@@ -52,21 +47,15 @@ impl<'a, 'r> Probe<'a, 'r> {
         left: &Batch,
         demand: Demand,
     ) -> Result<Self> {
-        let (mut keys, mut origins) = prefixes(env, access, left).await?;
-        let requests = if access.is_point() {
-            Requests::Keys { keys, done: 0 }
+        let (requests, origins) = if access.is_point {
+            let (keys, origins) = prefixes(env, access, left).await?;
+            (Requests::Keys { keys, done: 0 }, origins)
         } else {
-            let (lower, upper) =
-                (bound(env, &access.lower, left).await?, bound(env, &access.upper, left).await?);
-            let ranges = keys.drain(..).zip(origins).filter_map(|(prefix, row)| {
-                Some((range(access, prefix, &lower, &upper, row as usize)?, row))
-            });
-            let ranges: (Vec<_>, Vec<_>) = ranges.unzip();
-            origins = ranges.1;
+            let (ranges, origins) = ranges(env, access, left).await?;
             let (tree, columns) = first_tree(access);
-            let cursor = env.view.scan(tree, ranges.0, access.direction, columns);
+            let cursor = env.view.scan(tree, ranges, access.direction, columns);
             let needs_keys = access.with_key || tree != access.table.rows();
-            Requests::Ranges(if needs_keys { cursor } else { cursor.without_keys() })
+            (Requests::Ranges(if needs_keys { cursor } else { cursor.without_keys() }), origins)
         };
         Ok(Probe {
             env,
@@ -152,95 +141,4 @@ fn decode(access: &Access, rows: &Entries) -> Result<Batch> {
         batch.push_column(Column::from_values(Type::Bytea, keys));
     }
     Ok(batch)
-}
-
-/// The distinct encodings of the fixed columns, in the order of reading, with their probing rows.
-async fn prefixes(
-    env: Env<'_, '_>,
-    access: &Access,
-    left: &Batch,
-) -> Result<(Vec<Vec<u8>>, Vec<u32>)> {
-    let mut keys = vec![Vec::new(); left.len()];
-    let mut origins: Vec<u32> = (0..left.len() as u32).collect();
-    let orders = access.index().map_or(&[][..], |index| &index.columns);
-    for (i, (alternatives, &(_, order))) in access.equal.iter().zip(orders).enumerate() {
-        let values = env.evaluate_all(alternatives, left).await?;
-        let mut longer = Vec::with_capacity(keys.len() * alternatives.len());
-        for (prefix, row) in keys.drain(..).zip(origins.drain(..)) {
-            let mut extend = |ty, value: ValueRef| {
-                let mut key = Vec::with_capacity(prefix.len() + 16);
-                key.extend_from_slice(&prefix);
-                key::encode(ty, value, order, &mut key);
-                if !value.is_null() && key.len() <= MAX_KEY {
-                    longer.push((row, key));
-                }
-            };
-            for (expr, column) in alternatives.iter().zip(values.columns()) {
-                match column.get(row as usize) {
-                    list if access.is_list(i, expr) => {
-                        array::elements(expr.ty, list)
-                            .iter()
-                            .for_each(|value| extend(expr.ty.base(), value));
-                    }
-                    value => extend(expr.ty, value),
-                }
-            }
-        }
-        longer.sort_unstable();
-        longer.dedup();
-        for (row, key) in longer {
-            origins.push(row);
-            keys.push(key);
-        }
-    }
-    if access.direction == Direction::Backward {
-        keys.reverse();
-        origins.reverse();
-    }
-    Ok((keys, origins))
-}
-
-type BoundValues = Option<(Column, bool)>;
-
-async fn bound(env: Env<'_, '_>, bound: &Option<Bound>, left: &Batch) -> Result<BoundValues> {
-    let Some(bound) = bound else { return Ok(None) };
-    Ok(Some((env.evaluate(&bound.value, left).await?, bound.inclusive)))
-}
-
-/// `None` if no key can be in it.
-fn range(
-    access: &Access,
-    prefix: Vec<u8>,
-    lower: &BoundValues,
-    upper: &BoundValues,
-    row: usize,
-) -> Option<KeyRange> {
-    if lower.is_none() && upper.is_none() {
-        return Some(if prefix.is_empty() {
-            KeyRange::ALL
-        } else {
-            KeyRange::prefix(prefix.into())
-        });
-    }
-    let order: SortOrder = access.index()?.columns[access.equal.len()].1;
-    // Without a bound, `edge` stops at the NULLs.
-    let limit = |bound: &BoundValues, edge: u8, past_if_inclusive: bool| {
-        let mut key = prefix.clone();
-        match bound {
-            None => key.push(edge),
-            Some((values, _)) if values.is_null(row) => return None,
-            Some((values, inclusive)) => {
-                key::encode(values.ty(), values.get(row), order, &mut key);
-                if *inclusive == past_if_inclusive {
-                    // The least key above all that start with this one.
-                    while key.pop_if(|last| *last == 0xFF).is_some() {}
-                    *key.last_mut()? += 1;
-                }
-            }
-        }
-        Some(key)
-    };
-    let (first, last) = if order.descending { (upper, lower) } else { (lower, upper) };
-    let (start, end) = (limit(first, 0x01, false)?, limit(last, 0xFF, true)?);
-    (start < end).then(|| KeyRange { start: Included(start.into()), end: Excluded(end.into()) })
 }

@@ -9,11 +9,14 @@ use std::{
 use async_fn_stream::{TryStreamEmitter, try_fn_stream};
 use bytes::Bytes;
 use deadpan_syntax::MAX_DEPTH;
-use deadpan_types::{Batch, Column, Error, Result, Type, ValueRef};
+use deadpan_types::{Batch, Error, Result};
 use futures_lite::{Stream, StreamExt};
 use parking_lot::Mutex;
 
-use super::{Demand, Env, Inbox, Rows, Run, State, change, constraint, copy, define, spool::Spool};
+use super::{
+    Demand, Env, Inbox, Rows, Run, State, change, constraint, copy, define, explain::explain,
+    spool::Spool,
+};
 use crate::{
     Notice,
     plan::{Action, Plan},
@@ -68,6 +71,12 @@ impl Run {
             let state = State::new(&self);
             let env = Env::new(&state);
             match &self.compiled.action {
+                action if let Some(explanation) = &self.compiled.explanation => {
+                    let lines = Box::pin(explain(env, action, explanation)).await?;
+                    out.emit(Event::Complete(0)).await;
+                    out.emit(Event::Rows(lines)).await;
+                    Ok(())
+                }
                 Action::Query(plan) if !self.compiled.writes() => {
                     let count = emit_rows(env.open(plan, Demand::ALL), &out).await?;
                     out.emit(Event::Complete(count)).await;
@@ -115,11 +124,6 @@ async fn other_action<'a>(env: Env<'a, '_>, action: &'a Action<Plan>, out: &Emit
             }
             return Ok(());
         }
-        Action::Explained(lines) => {
-            let column =
-                Column::from_values(Type::Text, lines.iter().map(|line| ValueRef::Text(line)));
-            out.emit(Event::Rows(Batch::new(vec![column], lines.len()))).await;
-        }
         Action::Query(_) | Action::Change(_) => unreachable!("handled by the caller"),
     }
     out.emit(Event::Complete(count)).await;
@@ -137,7 +141,7 @@ async fn emit_rows(mut rows: Rows<'_>, out: &Emitter) -> Result<u64> {
 
 /// Runs a change or a locking query, and returns its row count. A conflict restarts the statement,
 /// so no row may leave before the end.
-async fn hold_result<'a>(
+pub(super) async fn hold_result<'a>(
     env: Env<'a, '_>,
     action: &'a Action<Plan>,
     held: &mut Spool<'_, '_>,

@@ -3,8 +3,8 @@
 use super::{Node, Plan, planner::Planner};
 use crate::{
     bind::Common,
-    expr::{Expr, Op},
-    logical::{CommonTable, Query, Rel},
+    expr::Op,
+    logical::{CommonTable, Query},
 };
 
 /// By index. One that became part of another plan, or that nothing uses, is `None`.
@@ -22,26 +22,6 @@ pub struct Subquery {
 }
 
 impl Planner {
-    /// Puts each WITH query that has one use in the place of that use.
-    pub(super) fn inline_common(&self, rel: &mut Rel, repeats: bool) {
-        if let Rel::Common { index, columns } = rel
-            && let Some(Common { table: CommonTable::Query(query), runs_once, uses: 1 }) =
-                &self.common[*index]
-            && !(*runs_once && repeats)
-        {
-            let renamed = columns.iter().zip(&query.output).filter(|(new, old)| new != old);
-            let renamed = renamed.map(|(&new, &old)| (new, Expr::column(old, self.ty(old))));
-            let body = query.rel.clone().map(renamed.collect());
-            // No condition is pushed through a limit.
-            *rel = if *runs_once { body.limit(None, None) } else { body };
-            return self.inline_common(rel, repeats);
-        }
-        let repeats_last = matches!(rel, Rel::Lateral { .. } | Rel::Recursive { .. });
-        for (at, input) in rel.inputs_mut().into_iter().enumerate() {
-            self.inline_common(input, repeats || repeats_last && at == 1);
-        }
-    }
-
     /// Plans something that may run many times.
     pub(super) fn repeated<T>(&mut self, plan: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.repeats, true);

@@ -4,18 +4,22 @@ use std::sync::Arc;
 
 use deadpan_kv::View;
 use deadpan_syntax::ast::{CopySource, CopyTo, Definition, SetConstraints, Statement};
-use deadpan_types::{Context, Error, Result, Type, Typmod};
-use hashbrown::HashMap;
+use deadpan_types::{Context, Error, Result, Type, Typmod, bail};
 
-use super::{Plan, common::Parts, explain::explain, planner::Planner};
+use super::{
+    Plan,
+    common::Parts,
+    explain::Explanation,
+    planner::{Facts, Planner},
+};
 use crate::{
     bind::{Binder, CopyFrom, Found, result_format},
-    catalog::Catalog,
+    catalog::{Catalog, Table},
     change::Change,
     copy::Format,
-    error::IntoSql,
     logical::{CommonTable, Field, Query},
     stack,
+    statistics::Statistics,
 };
 
 pub struct Compiled {
@@ -32,6 +36,11 @@ pub struct Compiled {
     pub levels: usize,
     /// The catalog that it is good for.
     pub catalog: u64,
+    /// What its choices rest on.
+    #[expect(dead_code, reason = "prepared statements will check it")]
+    pub statistics: Vec<(Arc<Table>, Arc<Statistics>)>,
+    /// If it is to be shown rather than just run.
+    pub explanation: Option<Box<Explanation>>,
 }
 
 /// What a statement does, with its query as `S`: logical, then physical.
@@ -46,8 +55,6 @@ pub enum Action<S> {
     },
     SetConstraints(SetConstraints),
     Define(Definition),
-    /// The lines that EXPLAIN prints.
-    Explained(Vec<String>),
 }
 
 impl<S> Action<S> {
@@ -61,7 +68,6 @@ impl<S> Action<S> {
             Action::CopyFrom(copy) => Action::CopyFrom(copy),
             Action::SetConstraints(set) => Action::SetConstraints(set),
             Action::Define(definition) => Action::Define(definition),
-            Action::Explained(lines) => Action::Explained(lines),
         }
     }
 }
@@ -70,11 +76,11 @@ impl Compiled {
     /// The command's name, and whether its tag has a row count.
     pub fn command(&self) -> (&'static str, bool) {
         match &self.action {
+            _ if self.explanation.is_some() => ("EXPLAIN", false),
             Action::Query(_) => ("SELECT", true),
             Action::Change(change) => (change.command(), true),
             Action::CopyFrom(_) | Action::CopyTo { .. } => ("COPY", true),
             Action::SetConstraints(_) => ("SET CONSTRAINTS", false),
-            Action::Explained(_) => ("EXPLAIN", false),
             Action::Define(Definition::CreateTableAs(create)) if create.with_data => {
                 ("SELECT", true)
             }
@@ -83,6 +89,9 @@ impl Compiled {
     }
 
     pub fn writes(&self) -> bool {
+        if self.explanation.as_ref().is_some_and(|explanation| !explanation.options.analyze) {
+            return false;
+        }
         self.locks_rows
             || self.changes().next().is_some()
             || match &self.action {
@@ -113,22 +122,42 @@ pub async fn compile(
     view: &View,
     context: &Context,
 ) -> Result<Compiled> {
-    let (statement, explains) = match statement {
-        Statement::Explain(inner) => (&**inner, true),
-        other => (other, false),
+    let (statement, options) = match statement {
+        Statement::Explain(inner, options) => (&**inner, Some(*options)),
+        other => (other, None),
     };
-    let (action, fields, (parameters, found)) = {
+    let start = options.map(|_| context.now());
+    let (action, mut fields, indexes, (parameters, found)) = {
         let mut binder = Binder::new(catalog, context, parameters);
         let (action, fields) = bind(&mut binder, statement)?;
-        (action, fields, binder.finish()?)
+        (action, fields, binder.special_indexes()?, binder.finish()?)
     };
-    let sizes = table_sizes(&found, view).await?;
+    if let Some(options) = options {
+        if !matches!(action, Action::Query(_) | Action::Change(_)) {
+            return Err(Error::unsupported("EXPLAIN of this statement"));
+        }
+        if options.timing && !options.analyze {
+            bail!(INVALID_PARAMETER_VALUE, "EXPLAIN option TIMING requires ANALYZE");
+        }
+        fields =
+            Some(vec![Field { name: "QUERY PLAN".into(), ty: Type::Text, typmod: Typmod::NONE }]);
+    }
+    let statistics = statistics(&found, view, options.is_some_and(|options| options.costs)).await?;
     let (levels, locks_rows, fields) = (found.levels(), found.locks_rows, fields.map(Arc::from));
     Ok(stack::with_room(levels, || {
-        let mut planner = Planner::new(found, sizes);
+        let by_table = statistics.iter().map(|(table, known)| (table.oid, known.clone()));
+        let mut planner =
+            Planner::new(found, Facts { statistics: by_table.collect(), indexes }, context);
         let action = action.map(|query| planner.root(query));
         let (Parts { subqueries, common }, catalog) = (planner.parts(), catalog.id);
-        let compiled = Compiled {
+        let explanation = options.zip(start).map(|(options, start)| {
+            Box::new(Explanation {
+                options,
+                names: planner.names(),
+                planning_micros: context.now() - start,
+            })
+        });
+        Compiled {
             action,
             subqueries,
             common,
@@ -137,18 +166,8 @@ pub async fn compile(
             locks_rows,
             levels,
             catalog,
-        };
-        if !explains {
-            return compiled;
-        }
-        let field = Field { name: "QUERY PLAN".into(), ty: Type::Text, typmod: Typmod::NONE };
-        let action = Action::Explained(explain(&compiled, planner.names(), context));
-        Compiled {
-            action,
-            fields: Some([field].into()),
-            locks_rows: false,
-            common: Vec::new(),
-            ..compiled
+            statistics,
+            explanation,
         }
     }))
 }
@@ -194,15 +213,19 @@ fn bind_copy_out(binder: &mut Binder, copy: &CopyTo) -> Result<Action<Query>> {
     Ok(Action::CopyTo { source: Box::new(source), format })
 }
 
-/// Row counts by table root. Each may cost a tick, so they are fetched only to order joins.
-async fn table_sizes(found: &Found, view: &View) -> Result<HashMap<u32, f64>> {
-    let mut sizes = HashMap::new();
-    if found.tables.len() > 1 {
-        for table in &found.tables {
-            if !sizes.contains_key(&table.root) {
-                sizes.insert(table.root, view.estimate(table.rows()).await.sql()? as f64);
-            }
+/// They may cost ticks, so they are fetched only where there is a choice to make, or to be shown.
+async fn statistics(
+    found: &Found,
+    view: &View,
+    are_shown: bool,
+) -> Result<Vec<(Arc<Table>, Arc<Statistics>)>> {
+    let mut all: Vec<(Arc<Table>, _)> = Vec::new();
+    for table in &found.tables {
+        let has_choice =
+            found.relations > 2 || found.tables.len() > 1 || !table.secondary().is_empty();
+        if (has_choice || are_shown) && all.iter().all(|(known, _)| known.oid != table.oid) {
+            all.push((table.clone(), Statistics::of(table, view).await?));
         }
     }
-    Ok(sizes)
+    Ok(all)
 }

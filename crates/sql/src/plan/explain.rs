@@ -1,9 +1,13 @@
 //! Plans as text.
 
-use deadpan_kv::Direction;
-use deadpan_types::{Context, Value};
+use std::sync::Arc;
 
-use super::{Access, Action, Compiled, Node, Plan};
+use deadpan_kv::Direction;
+use deadpan_syntax::ast::ExplainOptions;
+use deadpan_types::{Context, Value, key::SortOrder};
+use hashbrown::HashMap;
+
+use super::{Access, Action, Bound, Choice, Compiled, Node, Plan, Span};
 use crate::{
     catalog::IndexKind,
     change::Change,
@@ -14,146 +18,235 @@ use crate::{
 const STORE_SEES: &str =
     "Store sees: only the pace's padded ticks; not which tables or rows, nor reads from writes";
 
-struct Printer<'a> {
+pub struct Explanation {
+    pub options: ExplainOptions,
     /// By column id.
-    names: Vec<&'a str>,
+    pub names: Vec<Arc<str>>,
+    pub planning_micros: i64,
+}
+
+/// What each operator did, by its address.
+#[derive(Default)]
+pub struct Measurements(HashMap<usize, Measurement>);
+
+/// Totals over all runs.
+#[derive(Default)]
+pub struct Measurement {
+    pub runs: usize,
+    pub rows: usize,
+    pub micros: i64,
+}
+
+impl Measurements {
+    pub fn of(&mut self, plan: &Plan) -> &mut Measurement {
+        self.0.entry(std::ptr::from_ref(plan).addr()).or_default()
+    }
+}
+
+struct Printer<'a> {
+    names: &'a [Arc<str>],
+    options: ExplainOptions,
+    measurements: &'a Measurements,
     context: &'a Context,
     lines: Vec<String>,
 }
 
-pub fn explain(compiled: &Compiled, names: Vec<&str>, context: &Context) -> Vec<String> {
-    let mut printer = Printer { names, context, lines: Vec::new() };
-    match &compiled.action {
-        Action::Query(plan) => printer.plan(plan, 0),
-        Action::Change(change) => {
-            let (first, rest) = compiled.command().0.split_at(1);
-            printer.line(0, format!("{first}{} on {}", rest.to_lowercase(), change.table.name));
-            printer.plan(&change.source, 1);
+impl Explanation {
+    pub fn lines(
+        &self,
+        compiled: &Compiled,
+        measurements: &Measurements,
+        micros: i64,
+        context: &Context,
+    ) -> Vec<String> {
+        let Explanation { options, ref names, planning_micros } = *self;
+        let mut printer = Printer { names, options, measurements, context, lines: Vec::new() };
+        match &compiled.action {
+            Action::Query(plan) => printer.plan(plan, 0),
+            Action::Change(change) => printer.change(change, 0),
+            _ => {}
         }
-        _ => {}
-    }
-    for (index, plan) in compiled.subqueries.iter().enumerate() {
-        if let Some(plan) = plan {
-            printer.line(0, format!("Subquery {}", index + 1));
-            printer.plan(plan, 1);
+        for (number, plan) in (1..).zip(&compiled.subqueries) {
+            if let Some(plan) = plan {
+                printer.line(0, format!("Subquery {number}"));
+                printer.plan(plan, 1);
+            }
         }
-    }
-    for (index, table) in compiled.common.iter().enumerate() {
-        if let Some(CommonTable::Query(plan) | CommonTable::Change(Change { source: plan, .. })) =
-            table
-        {
-            printer.line(0, format!("With {}", index + 1));
-            printer.plan(plan, 1);
+        for (number, table) in (1..).zip(&compiled.common) {
+            if let Some(table) = table {
+                printer.line(0, format!("With {number}"));
+                match table {
+                    CommonTable::Query(plan) => printer.plan(plan, 1),
+                    CommonTable::Change(change) => printer.change(change, 1),
+                }
+            }
         }
+        if options.summary {
+            printer.line(0, format!("Planning Time: {}", milliseconds(planning_micros)));
+            printer.lines.extend(
+                options.analyze.then(|| format!("Execution Time: {}", milliseconds(micros))),
+            );
+        }
+        printer.line(0, STORE_SEES.into());
+        printer.lines
     }
-    printer.line(0, STORE_SEES.into());
-    printer.lines
+}
+
+fn milliseconds(micros: i64) -> String {
+    format!("{:.3} ms", micros as f64 / 1e3)
 }
 
 impl Printer<'_> {
+    fn change(&mut self, change: &Change<Plan>, depth: usize) {
+        let (first, rest) = change.command().split_at(1);
+        self.line(depth, format!("{first}{} on {}", rest.to_lowercase(), change.table.name));
+        self.plan(&change.source, depth + 1);
+    }
+
     fn line(&mut self, depth: usize, text: String) {
         let arrow = if depth > 0 { "-> " } else { "" };
         self.lines.push(format!("{}{arrow}{text}", "  ".repeat(depth)));
     }
 
     fn plan(&mut self, plan: &Plan, depth: usize) {
-        let (text, inputs): (String, Vec<&Plan>) = match &plan.node {
-            Node::Project { input, .. } => return self.plan(input, depth),
-            Node::Scan(access) => (self.access(access, &[]), vec![]),
-            Node::Values(rows) => (format!("Values: {} rows", rows.len()), vec![]),
-            Node::Computed { source, .. } => (format!("Scan on {}", source.name()), vec![]),
-            Node::Common(index) => (format!("Scan on With {}", index + 1), vec![]),
-            Node::WorkTable(_) => ("Scan on the work table".into(), vec![]),
-            Node::Recursive(_) => ("Recursive Union".into(), plan.node.inputs()),
-            Node::Window(_) => ("Window".into(), plan.node.inputs()),
-            Node::LateralJoin(join) => {
-                (format!("Lateral Join ({:?})", join.kind), plan.node.inputs())
+        if let Node::Project { input, .. } = &plan.node {
+            return self.plan(input, depth);
+        }
+        self.line(depth, self.operator(plan) + &self.figures(plan));
+        plan.node.inputs().into_iter().for_each(|input| self.plan(input, depth + 1));
+        if let Node::LookupJoin(join) = &plan.node {
+            self.line(depth + 1, self.access(&join.access, &join.left.columns));
+        }
+    }
+
+    fn figures(&self, plan: &Plan) -> String {
+        let mut text = String::new();
+        if self.options.costs {
+            text += &format!("  (cost={:.1} rows={:.0})", plan.cost, plan.rows);
+        }
+        match self.measurements.0.get(&std::ptr::from_ref(plan).addr()) {
+            Some(Measurement { runs, rows, micros }) => {
+                let time = self.options.timing.then(|| format!(" time={}", milliseconds(*micros)));
+                text += &format!("  (actual rows={rows} runs={runs}{})", time.unwrap_or_default());
             }
-            Node::Expand { input, calls } => {
-                let names: Vec<_> = calls.iter().map(|call| call.function.name()).collect();
-                (format!("Expand: {}", names.join(", ")), vec![input])
+            None if self.options.analyze => text += "  (never executed)",
+            None => {}
+        }
+        if self.options.verbose {
+            text +=
+                &format!("  (output: {})", self.keys(plan, &Vec::from_iter(0..plan.columns.len())));
+        }
+        text
+    }
+
+    fn operator(&self, plan: &Plan) -> String {
+        let pair = |left: &Plan, right: &Plan| [&left.columns[..], &right.columns].concat();
+        match &plan.node {
+            Node::Project { .. } => "Project".into(),
+            Node::Scan(access) => self.access(access, &[]),
+            Node::Values(rows) => format!("Values: {} rows", rows.len()),
+            Node::Computed { source, .. } => format!("Scan on {}", source.name()),
+            Node::Common(index) => format!("Scan on With {}", index + 1),
+            Node::WorkTable(_) => "Scan on the work table".into(),
+            Node::Recursive(_) => "Recursive Union".into(),
+            Node::Window(_) => "Window".into(),
+            Node::Expand { calls, .. } => {
+                format!(
+                    "Expand: {}",
+                    Vec::from_iter(calls.iter().map(|call| call.function.name())).join(", ")
+                )
             }
             Node::Filter { input, conditions } => {
-                (format!("Filter: {}", self.list(conditions, &input.columns, " AND ")), vec![input])
+                format!("Filter: {}", self.list(conditions, &input.columns, " AND "))
+            }
+            Node::Gate { conditions, .. } => {
+                format!("Only if: {}", self.list(conditions, &[], " AND "))
             }
             Node::LookupJoin(join) => {
-                let filter = self.join_filter(&join.conditions, &join.pair_columns);
-                self.line(depth, format!("Lookup Join ({:?}){filter}", join.kind));
-                self.plan(&join.left, depth + 1);
-                return self.line(depth + 1, self.access(&join.access, &join.left.columns));
+                format!(
+                    "Lookup Join ({:?}){}",
+                    join.kind,
+                    self.join_filter(&join.conditions, &join.pair_columns)
+                )
+            }
+            Node::LateralJoin(join) => {
+                let filter = self.join_filter(&join.conditions, &pair(&join.left, &join.right));
+                format!(
+                    "Lateral Join ({:?}) for each {}{filter}",
+                    join.kind,
+                    self.list(&join.args, &join.left.columns, ", ")
+                )
             }
             Node::HashJoin(join) => {
-                let keys = join.left_keys.iter().zip(&join.right_keys).map(|(&left, &right)| {
+                let key = |(&left, &right): (&usize, &usize)| {
                     format!(
                         "{} = {}",
                         self.name(&join.left.columns, left),
                         self.name(&join.right.columns, right)
                     )
-                });
-                let method = match join.left_keys.len() {
-                    0 => format!("Nested Loop ({:?})", join.kind),
-                    _ => format!(
-                        "Hash Join ({:?}): {}",
-                        join.kind,
-                        keys.collect::<Vec<_>>().join(" AND ")
-                    ),
                 };
-                let columns = [&join.left.columns[..], &join.right.columns].concat();
-                (
-                    method + &self.join_filter(&join.conditions, &columns),
-                    vec![&join.left, &join.right],
-                )
+                let method =
+                    match Vec::from_iter(join.left_keys.iter().zip(&join.right_keys).map(key)) {
+                        keys if keys.is_empty() => format!("Nested Loop ({:?})", join.kind),
+                        keys => format!("Hash Join ({:?}): {}", join.kind, keys.join(" AND ")),
+                    };
+                let kept = if join.keeps_right { ", hashed once" } else { "" };
+                method + kept + &self.join_filter(&join.conditions, &pair(&join.left, &join.right))
             }
-            Node::Aggregate { input, keys, .. } if keys.is_empty() => {
-                ("Aggregate".into(), vec![input])
-            }
-            Node::Aggregate { input, keys, .. } => {
-                (format!("Group: {}", self.keys(input, keys)), vec![input])
-            }
-            Node::Unique { input, keys } => {
-                (format!("Unique: {}", self.keys(input, keys)), vec![input])
-            }
-            Node::Sort { input, keys } => {
-                let keys = keys.iter().map(|&(at, order)| {
+            Node::Aggregate { keys, .. } if keys.is_empty() => "Aggregate".into(),
+            Node::Aggregate { input, keys, .. } => format!("Group: {}", self.keys(input, keys)),
+            Node::Unique { input, keys } => format!("Unique: {}", self.keys(input, keys)),
+            Node::Sort { input, keys, presorted } => {
+                let key = |&(at, order): &(usize, SortOrder)| {
                     format!(
                         "{}{}",
                         self.name(&input.columns, at),
                         if order.descending { " DESC" } else { "" }
                     )
-                });
-                (format!("Sort: {}", keys.collect::<Vec<_>>().join(", ")), vec![input])
+                };
+                let method = if *presorted > 0 { "Partial Sort" } else { "Sort" };
+                format!("{method}: {}", Vec::from_iter(keys.iter().map(key)).join(", "))
             }
-            Node::Limit { input, .. } => ("Limit".into(), vec![input]),
-            Node::Union(inputs) => ("Append".into(), inputs.iter().collect()),
-            Node::Lock { input, mode, .. } => (format!("Lock Rows ({mode:?})"), vec![input]),
-        };
-        self.line(depth, text);
-        inputs.into_iter().for_each(|input| self.plan(input, depth + 1));
+            Node::Limit { .. } => "Limit".into(),
+            Node::Union(_) => "Append".into(),
+            Node::Lock { mode, .. } => format!("Lock Rows ({mode:?})"),
+        }
     }
 
     fn access(&self, access: &Access, left: &[ColumnId]) -> String {
         let table = &access.table;
         let Some(index) = access.index() else { return format!("Scan on {}", table.name) };
-        let column = |i: usize| &table.columns[index.columns[i].0].name;
-        let equal = access.equal.iter().enumerate().map(|(i, values)| match &values[..] {
-            [array] if access.is_list(i, array) => {
-                format!("{} = ANY {}", column(i), self.expr(array, left))
-            }
-            [value] => format!("{} = {}", column(i), self.expr(value, left)),
-            _ => format!("{} IN ({})", column(i), self.list(values, left, ", ")),
+        let keys: Vec<_> = access.key.iter().map(|(key, _)| self.expr(key, &[])).collect();
+        let choice = |choice: &Choice<Expr>| match choice {
+            Choice::Value(value) => self.expr(value, left),
+            Choice::Element(array) => format!("ANY {}", self.expr(array, left)),
+            Choice::Null => "NULL".into(),
+        };
+        let fixed = keys.iter().zip(&access.fixed).map(|(key, choices)| match &choices[..] {
+            [Choice::Null] => format!("{key} IS NULL"),
+            [only] => format!("{key} = {}", choice(only)),
+            _ => format!("{key} IN ({})", Vec::from_iter(choices.iter().map(choice)).join(", ")),
         });
-        let bounds =
-            [(">", &access.lower), ("<", &access.upper)].into_iter().filter_map(|(sign, bound)| {
-                let (bound, column) = (bound.as_ref()?, column(access.equal.len()));
-                Some(format!(
-                    "{column} {sign}{} {}",
-                    if bound.inclusive { "=" } else { "" },
-                    self.expr(&bound.value, left)
-                ))
-            });
-        let terms: Vec<_> = equal.chain(bounds).collect();
+        let (mut terms, next) = (Vec::from_iter(fixed), &keys[access.fixed.len()..]);
+        match &access.span {
+            Span::All => {}
+            Span::Like(pattern) => {
+                terms.push(format!("{} LIKE {}", next[0], self.expr(pattern, left)))
+            }
+            Span::Between([None, None]) => terms.push(format!("{} IS NOT NULL", next[0])),
+            Span::Between(bounds) => {
+                for (sign, bound) in [">", "<"].into_iter().zip(bounds) {
+                    let Some(Bound { values, inclusive }) = bound else { continue };
+                    let sides = [next[..values.len()].join(", "), self.list(values, left, ", ")];
+                    let [key, value] =
+                        sides.map(|side| if values.len() > 1 { format!("({side})") } else { side });
+                    terms
+                        .push(format!("{key} {sign}{} {value}", if *inclusive { "=" } else { "" }));
+                }
+            }
+        }
         let mut text =
-            format!("{} on {}", if access.is_point() { "Lookup" } else { "Scan" }, table.name);
+            format!("{} on {}", if access.is_point { "Lookup" } else { "Scan" }, table.name);
         if !terms.is_empty() || index.kind != IndexKind::Primary {
             text += &format!(" using {}", index.name);
         }
@@ -171,7 +264,7 @@ impl Printer<'_> {
     }
 
     fn name(&self, columns: &[ColumnId], position: usize) -> &str {
-        self.names[columns[position].0 as usize]
+        &self.names[columns[position].0 as usize]
     }
 
     fn keys(&self, input: &Plan, keys: &[usize]) -> String {
@@ -192,7 +285,7 @@ impl Printer<'_> {
             }
             Op::Parameter(i) => format!("${}", i + 1),
             Op::Outer(i) => format!("outer{}", i + 1),
-            Op::Column(id) => self.names[id.0 as usize].into(),
+            Op::Column(id) => self.names[id.0 as usize].to_string(),
             Op::Input(at) => self.name(columns, *at).into(),
             Op::Call(function) => match function.name() {
                 name if expr.args.len() == 2 && !name.starts_with(char::is_alphabetic) => {

@@ -1,327 +1,347 @@
-//! Orders joins greedily, and picks index lookups or a hash table for each.
+//! Plans a tree of joins: each input on its own, then the order that the search finds.
 
-use deadpan_types::Comparison;
+use deadpan_types::Type;
 
 use super::{
-    HashJoin, LookupJoin, Node, Plan,
-    access::{FETCH_COST, Path, access},
-    planner::{Goal, Planner, SELECTIVITY, with_columns},
+    LateralJoin, LookupJoin, Node, Plan,
+    access::Request,
+    estimate::{ROW, TICK},
+    join_graph::{Condition, Graph},
+    join_order::{Edge, Lateral, Method, Search, Side, Step},
+    planner::{Goal, Planner, with_columns},
 };
 use crate::{
-    expr::{ColumnId, ColumnSet, Expr, position, resolved},
+    expr::{ColumnId, ColumnSet, Expr, Op, resolved},
     logical::{JoinKind, Rel, TableRef},
 };
 
-/// A join's right input, planned on its own.
-struct Side {
-    plan: Plan,
-    cost: f64,
-    /// If it is just a filtered table, it can be probed through an index instead.
-    table: Option<(TableRef, Vec<Expr>)>,
-}
+/// An input that costs less is not worth planning a second way.
+const WORTH_PROBING: f64 = 12.0 * TICK;
 
 impl Planner {
     pub(super) fn joins(
         &mut self,
-        kind: JoinKind,
+        rel: Rel,
+        filters: Vec<Expr>,
+        needed: &ColumnSet,
+        goal: Goal,
+    ) -> Plan {
+        let mut graph = Graph::new(rel, filters);
+        let (mut read, mut layers) = (needed.clone(), Vec::new());
+        for mut columns in std::mem::take(&mut graph.computed) {
+            columns.retain(|(id, _)| read.contains(id));
+            let below = with_columns(&read, columns.iter().map(|column| &column.1));
+            layers.push((std::mem::replace(&mut read, below), columns));
+        }
+        let joined = self.join_graph(graph, &read, goal);
+        layers.into_iter().rev().fold(joined, |plan, (needed, columns)| match columns.is_empty() {
+            true => plan,
+            false => self.extend(plan, &needed, columns),
+        })
+    }
+
+    fn join_graph(&mut self, mut graph: Graph, needed: &ColumnSet, goal: Goal) -> Plan {
+        let columns: Vec<_> = graph.inputs.iter().map(|(_, rel)| rel.columns()).collect();
+        graph.infer(&columns);
+        let (mut local, mut edges, mut last) =
+            (vec![Vec::new(); columns.len()], Vec::new(), Vec::new());
+        for condition in graph.conditions {
+            let (Condition { expr, owner, .. }, mut read) = (&condition, ColumnSet::new());
+            expr.add_columns_to(&mut read);
+            let is_read =
+                |&input: &usize| *owner == Some(input) || !columns[input].is_disjoint(&read);
+            let inputs: Vec<_> = (0..columns.len()).filter(is_read).collect();
+            match (&inputs[..], owner) {
+                (_, None) if inputs.is_empty() || expr.is_volatile() => last.push(condition.expr),
+                // Joins can only leave a subquery fewer different values to run for.
+                ([_], None) if expr.has_correlated_subquery() => last.push(condition.expr),
+                (&[only], None) if graph.inputs[only].0 == JoinKind::Inner => {
+                    local[only].push(condition.expr)
+                }
+                (&[only], Some(_)) if !expr.is_volatile() => local[only].push(condition.expr),
+                _ => edges.push(Edge { condition, inputs }),
+            }
+        }
+        let needed = with_columns(needed, &last);
+        let read = with_columns(&needed, edges.iter().map(|edge| &edge.condition.expr));
+        let mut sides = Vec::new();
+        for (at, (((kind, rel), filters), columns)) in
+            graph.inputs.into_iter().zip(local).zip(columns).enumerate()
+        {
+            let own = (0..edges.len()).filter(|&edge| edges[edge].inputs.contains(&at)).collect();
+            let (rel, filters) = unwrapped(rel, filters, &read);
+            let (table, other) = match &rel {
+                Rel::Scan(table) => (Some((table.clone(), filters.clone())), None),
+                other => {
+                    (None, Some((other.clone(), filters.clone())).filter(|_| self.tries_lateral))
+                }
+            };
+            let plan = match rel {
+                Rel::Join { kind: JoinKind::Full, left, right, conditions } => {
+                    self.full_join(*left, *right, conditions, filters, &read)
+                }
+                other => self.plan(other, filters, &read, Goal::NONE),
+            };
+            let mut side = Side { kind, columns, plan, table, lateral: None, edges: own };
+            if let Some((rel, filters)) = other.filter(|_| side.plan.cost > WORTH_PROBING) {
+                side.lateral = self.lateral(rel.filter(filters), &side, at, &edges, &read);
+            }
+            sides.push(side);
+        }
+        let steps = self.order(&mut sides, &edges, &read, goal);
+        let joined = self.assemble(sides, edges, &steps, &needed);
+        self.filtered(joined, last)
+    }
+
+    fn full_join(
+        &mut self,
         left: Rel,
         right: Rel,
-        mut conditions: Vec<Expr>,
-        mut filters: Vec<Expr>,
+        conditions: Vec<Expr>,
+        filters: Vec<Expr>,
         needed: &ColumnSet,
     ) -> Plan {
-        let kind = match kind {
-            JoinKind::Right => {
-                return self.joins(JoinKind::Left, right, left, conditions, filters, needed);
-            }
-            JoinKind::Left if rejects_nulls(&filters, &right.columns()) => JoinKind::Inner,
-            other => other,
-        };
-        if kind == JoinKind::Inner {
-            let mut inputs = Vec::new();
-            conditions.extend(filters);
-            flatten(left, &mut inputs, &mut conditions);
-            flatten(right, &mut inputs, &mut conditions);
-            return self.inner_joins(inputs, conditions, needed);
-        }
-        let (left_filters, right_filters) = match kind {
-            JoinKind::Full => Default::default(),
-            _ => (
-                take_within(&mut filters, &left.columns()),
-                take_within(&mut conditions, &right.columns()),
-            ),
-        };
         let needed = with_columns(needed, &filters);
         let read = with_columns(&needed, &conditions);
-        let left = self.plan(left, left_filters, &read, Goal::default());
-        let right = self.side(right, right_filters, &read);
-        self.join(kind, left, right, conditions, &needed).filter(filters)
+        let [left, right] =
+            [left, right].map(|side| self.plan(side, Vec::new(), &read, Goal::NONE));
+        let rows = left.rows + right.rows;
+        let joined = self.hash_join(JoinKind::Full, left, right, conditions, &needed);
+        self.filtered(Plan { rows, ..joined }, filters)
     }
 
-    fn inner_joins(
+    /// Plans the input for given values of the columns that it is joined on.
+    fn lateral(
         &mut self,
-        inputs: Vec<Rel>,
-        mut conditions: Vec<Expr>,
+        mut rel: Rel,
+        side: &Side,
+        input: usize,
+        edges: &[Edge],
+        needed: &ColumnSet,
+    ) -> Option<Lateral> {
+        let is_own = |id| side.columns.contains(&id);
+        let is_key = |&at: &usize| {
+            let Condition { expr, owner, .. } = &edges[at].condition;
+            *owner == (side.kind != JoinKind::Inner).then_some(input)
+                && expr.as_join_key(is_own).is_some()
+        };
+        let mut used: Vec<_> = side.edges.iter().copied().filter(is_key).collect();
+        let first = &edges[*used.first()?].inputs;
+        used.retain(|&at| side.kind != JoinKind::Inner || edges[at].inputs == *first);
+        if rel.is_volatile() || !rel.any(&|rel| matches!(rel, Rel::Scan(_))) {
+            return None;
+        }
+        let (mut args, mut keys) = (Vec::new(), Vec::new());
+        let mut pass_in = |value: &Expr| {
+            args.push(value.clone());
+            Expr::leaf(Op::Outer(args.len() - 1), value.ty)
+        };
+        rel.for_each_expr(&mut |expr| {
+            expr.replace(&mut |part| matches!(part.op, Op::Outer(_)).then(|| pass_in(part)))
+        });
+        for &at in &used {
+            let mut key = edges[at].condition.expr.clone();
+            key.replace(&mut |part| match part.op {
+                Op::Outer(_) => Some(pass_in(part)),
+                Op::Column(id) if !is_own(id) => Some(pass_in(part)),
+                _ => None,
+            });
+            keys.push(key);
+        }
+        let is_settled_by_one = side.kind != JoinKind::Inner
+            && side.kind != JoinKind::Left
+            && used.len() == side.edges.len();
+        rel = rel.filter(keys);
+        if is_settled_by_one {
+            rel = rel.limit(Some(Expr::constant(1, Type::Int8)), None);
+        }
+        // Trying both ways at every level would take exponential time.
+        self.tries_lateral = false;
+        let plan = self.repeated(|planner| planner.plan(rel, Vec::new(), needed, Goal::NONE));
+        self.tries_lateral = true;
+        Some(Lateral { plan, args, edges: used })
+    }
+
+    /// May plan the first input again, so that it gives the wanted order.
+    fn order(
+        &mut self,
+        sides: &mut [Side],
+        edges: &[Edge],
+        needed: &ColumnSet,
+        goal: Goal,
+    ) -> Vec<Step> {
+        let start = |input, plan: &Plan| Step {
+            input,
+            method: Method::First,
+            rows: plan.rows,
+            cost: plan.cost,
+        };
+        let starts = sides.iter().enumerate().filter_map(|(input, side)| match side.kind {
+            JoinKind::Inner => Some(start(input, &side.plan)),
+            _ => {
+                let cost = side.plan.cost + 3.0 * side.plan.rows * ROW;
+                distinct_keys(side, edges).map(|_| Step { cost, ..start(input, &side.plan) })
+            }
+        });
+        let search = Search { planner: self, sides, edges, streams: false };
+        let mut best = search.best(starts.collect()).expect("a hash join is always possible");
+        if goal.order.is_empty() && goal.rows.is_infinite() {
+            return best;
+        }
+        let Step { rows, cost, .. } = best[best.len() - 1];
+        let (mut least, mut first) =
+            (if goal.order.is_empty() { cost } else { self.cost_for(goal, 0, cost, rows) }, None);
+        for (input, side) in
+            sides.iter().enumerate().filter(|(_, side)| side.kind == JoinKind::Inner)
+        {
+            let Some((table, filters)) = &side.table else { continue };
+            if goal.order.first().is_some_and(|(key, _)| !key.reads_only(|id| table.has(id))) {
+                continue;
+            }
+            let plan = self.scan(
+                table,
+                filters,
+                needed,
+                Goal { rows: goal.rows * side.plan.rows / rows, ..goal },
+            );
+            let search = Search { planner: self, sides, edges, streams: true };
+            let Some(steps) = search.best(vec![start(input, &plan)]) else { continue };
+            let cost = self.cost_for(goal, plan.ordered, steps[steps.len() - 1].cost, rows);
+            if cost < least {
+                (best, least, first) = (steps, cost, Some(plan));
+            }
+        }
+        if let Some(first) = first {
+            sides[best[0].input].plan = first;
+        }
+        best
+    }
+
+    fn assemble(
+        &mut self,
+        sides: Vec<Side>,
+        edges: Vec<Edge>,
+        steps: &[Step],
         needed: &ColumnSet,
     ) -> Plan {
-        let local: Vec<_> =
-            inputs.iter().map(|i| take_within(&mut conditions, &i.columns())).collect();
-        let read = with_columns(needed, &conditions);
-        let mut sides: Vec<_> = inputs
-            .into_iter()
-            .zip(local)
-            .map(|(input, filters)| self.side(input, filters, &read))
-            .collect();
-        let mut joined = sides.remove(least(sides.iter().map(|side| side.plan.rows))).plan;
-        while !sides.is_empty() {
-            let columns =
-                |side: &Side| joined.columns.iter().chain(&side.plan.columns).copied().collect();
-            let rows = sides.iter().map(|side| {
-                let columns = columns(side);
-                let usable: Vec<_> = conditions.iter().filter(|c| is_within(c, &columns)).collect();
-                self.joined_rows(&joined, side, &usable)
-            });
-            let side = sides.remove(least(rows));
-            let usable = take_within(&mut conditions, &columns(&side));
-            joined = self.join(
-                JoinKind::Inner,
-                joined,
-                side,
-                usable,
-                &with_columns(needed, &conditions),
-            );
+        let (mut joined, mut is_pending) = (vec![false; sides.len()], vec![true; edges.len()]);
+        let mut sides: Vec<_> = sides.into_iter().map(Some).collect();
+        let mut plan: Option<Plan> = None;
+        for &Step { input, method, rows, cost } in steps {
+            let side = sides[input].take().expect("each input has one step");
+            let Some(left) = plan.take() else {
+                joined[input] = true;
+                plan = Some(match distinct_keys(&side, &edges) {
+                    Some(keys) => self.distinct(side.plan, keys),
+                    None => side.plan,
+                });
+                continue;
+            };
+            let (mut on, after) =
+                side.due_edges(input, &edges, &joined).expect("the search waited for them");
+            joined[input] = true;
+            on.iter().for_each(|&at| is_pending[at] = false);
+            let pending = edges.iter().zip(&is_pending).filter(|(_, is_pending)| **is_pending);
+            let needed = with_columns(needed, pending.map(|(edge, _)| &edge.condition.expr));
+            after.iter().for_each(|&at| is_pending[at] = false);
+            let exprs =
+                |list: &[usize]| list.iter().map(|&at| edges[at].condition.expr.clone()).collect();
+            let ordered = if method == Method::Hash { 0 } else { left.ordered };
+            let next = match (method, side.table, side.lateral) {
+                (Method::Lookup, Some((table, filters)), _) => self.lookup_join(
+                    side.kind,
+                    left,
+                    &table,
+                    [exprs(&on), filters].concat(),
+                    &needed,
+                ),
+                (Method::Lateral, _, Some(lateral)) => {
+                    on.retain(|edge| !lateral.edges.contains(edge));
+                    self.lateral_join(
+                        side.kind,
+                        left,
+                        lateral.plan,
+                        lateral.args,
+                        exprs(&on),
+                        false,
+                    )
+                }
+                _ => self.hash_join(side.kind, left, side.plan, exprs(&on), &needed),
+            };
+            plan =
+                Some(Plan { rows, cost, ..self.filter(Plan { ordered, ..next }, exprs(&after)) });
         }
-        joined.filter(conditions)
+        plan.expect("a join has inputs")
     }
 
-    fn side(&mut self, rel: Rel, mut filters: Vec<Expr>, needed: &ColumnSet) -> Side {
-        match rel {
-            Rel::Scan(table) => {
-                let (plan, cost) = self.scan(&table, filters.clone(), needed, Goal::default());
-                Side { plan, cost, table: Some((table, filters)) }
-            }
-            Rel::Filter { input, conditions } if is_simple(&conditions) => {
-                filters.extend(conditions);
-                self.side(*input, filters, needed)
-            }
-            Rel::Map { input, columns }
-                if columns.iter().all(|(id, expr)| {
-                    expr.as_constant().is_some() && !with_columns(needed, &filters).contains(id)
-                }) =>
-            {
-                self.side(*input, filters, needed)
-            }
-            other => {
-                let plan = self.plan(other, filters, needed, Goal::default());
-                Side { cost: plan.rows, plan, table: None }
-            }
-        }
-    }
-
-    /// The best path into the right table that uses the left row. The join's conditions are
-    /// numbered before the table's own.
-    fn lookup(&self, left: &Plan, right: &Side, conditions: &[&Expr]) -> Option<Path> {
-        let (table, filters) = right.table.as_ref()?;
-        let all: Vec<_> = conditions.iter().copied().chain(filters).collect();
-        let path = self.best_path(table, &all, &left.columns, Goal::default());
-        let uses_left = path.uses().any(|i| i < conditions.len());
-        uses_left.then_some(path)
-    }
-
-    fn joined_rows(&self, left: &Plan, right: &Side, conditions: &[&Expr]) -> f64 {
-        let (left_rows, right_rows) = (left.rows, right.plan.rows);
-        let has_key = conditions.iter().any(|c| hash_key(c, &left.columns).is_some());
-        let rows = match conditions {
-            [] => left_rows * right_rows,
-            _ if has_key => left_rows.max(right_rows),
-            _ => left_rows * right_rows * SELECTIVITY,
-        };
-        match (self.lookup(left, right, conditions), &right.table) {
-            (Some(path), Some((table, _))) => {
-                let kept = (right_rows / self.size(&table.table)).max(SELECTIVITY);
-                rows.min(left_rows * path.rows * kept)
-            }
-            _ => rows,
-        }
-    }
-
-    fn join(
-        &mut self,
+    fn lookup_join(
+        &self,
         kind: JoinKind,
         left: Plan,
-        right: Side,
+        table: &TableRef,
         conditions: Vec<Expr>,
         needed: &ColumnSet,
     ) -> Plan {
-        let borrowed: Vec<_> = conditions.iter().collect();
-        let rows = match kind {
-            JoinKind::Inner => self.joined_rows(&left, &right, &borrowed),
-            JoinKind::Semi | JoinKind::Anti => left.rows,
-            _ => self.joined_rows(&left, &right, &borrowed).max(left.rows),
-        };
-        let has_key = conditions.iter().any(|c| hash_key(c, &left.columns).is_some());
-        let lookup = self.lookup(&left, &right, &borrowed).filter(|path| {
-            // Without statistics, a probe on part of a key is taken to find few rows.
-            let cost = left.rows * (FETCH_COST + path.cost.min(10.0 * FETCH_COST));
-            kind != JoinKind::Full && (!has_key || cost < right.cost + left.rows)
-        });
-        let (node, mut columns, left_width) = match (lookup, right.table) {
-            (Some(path), Some((table, filters))) => {
-                let all = conditions.into_iter().chain(filters).collect();
-                let (access, columns, rest) = access(&table, &path, all, &left.columns, needed);
-                let (width, columns) = (left.columns.len(), [&left.columns[..], &columns].concat());
-                let (conditions, pair_columns) = (resolved(rest, &columns), columns.clone());
-                let join = LookupJoin { kind, left, access, pair_columns, conditions };
-                (Node::LookupJoin(Box::new(join)), columns, width)
-            }
-            _ => {
-                let join = self.hash_join(kind, left, right.plan, conditions, needed);
-                let columns = [&join.left.columns[..], &join.right.columns].concat();
-                let width = join.left.columns.len();
-                (Node::HashJoin(Box::new(join)), columns, width)
-            }
-        };
-        if matches!(kind, JoinKind::Semi | JoinKind::Anti) {
-            columns.truncate(left_width);
-        }
-        self.node(node, columns, rows)
+        let conditions: Vec<_> = conditions.iter().collect();
+        let request = Request::new(table, &conditions, Some(left.rows)).without_unknown_patterns();
+        let (access, own, rest) =
+            request.follow(&self.best_path(&request, Goal::NONE, 1.0), &left.columns, needed);
+        let (pair_columns, rows) = ([&left.columns[..], &own].concat(), left.rows);
+        let (columns, conditions) =
+            (kind.columns(&left.columns, &own), resolved(rest, &pair_columns));
+        let join = LookupJoin { kind, left, access, pair_columns, conditions };
+        self.node(Node::LookupJoin(Box::new(join)), columns, rows)
     }
 
-    fn hash_join(
-        &mut self,
+    pub(super) fn lateral_join(
+        &self,
         kind: JoinKind,
         left: Plan,
         right: Plan,
+        args: Vec<Expr>,
         conditions: Vec<Expr>,
-        needed: &ColumnSet,
-    ) -> HashJoin {
-        // A side that is the same in every run goes on the right, where its table can be kept.
-        let (kind, left, right) = match kind {
-            JoinKind::Inner if !left.varies && right.varies => (kind, right, left),
-            _ => (kind, left, right),
-        };
-        let (hashes_left, keeps_right) = (left.rows < right.rows, self.repeats && !right.varies);
-        let (mut left_keys, mut right_keys, mut rest) = (Vec::new(), Vec::new(), Vec::new());
-        for condition in conditions {
-            match hash_key(&condition, &left.columns) {
-                Some((on_left, on_right)) => {
-                    left_keys.push(on_left.unlabelled().clone());
-                    right_keys.push(on_right.unlabelled().clone());
-                }
-                None => rest.push(condition),
-            }
-        }
-        let needed = with_columns(needed, &rest);
-        let (left, left_keys) = self.keyed(left, left_keys, needed.clone());
-        let (right, right_keys) = self.keyed(right, right_keys, needed);
-        let conditions = resolved(rest, &[&left.columns[..], &right.columns].concat());
-        HashJoin { kind, left, right, left_keys, right_keys, conditions, hashes_left, keeps_right }
-    }
-
-    /// Rows that are the same in every run are hashed once, if outer values pick among them.
-    pub(super) fn filtered(&mut self, input: Plan, conditions: Vec<Expr>) -> Plan {
-        let is_key = |condition: &Expr| outer_key(condition).is_some();
-        if input.varies || !conditions.iter().any(is_key) {
-            return input.filter(conditions);
-        }
-        let (mut conditions, fixed): (Vec<_>, Vec<_>) = conditions
-            .into_iter()
-            .partition(|condition| condition.is_correlated() || condition.is_volatile());
-        let (input, mut columns, mut values) = (input.filter(fixed), Vec::new(), Vec::new());
-        for condition in &mut conditions {
-            if let Some(side) = outer_key(condition) {
-                let value = &mut condition.args[side];
-                let id = self.new_column(value.ty);
-                columns.push(id);
-                values.push(std::mem::replace(value, Expr::column(id, value.ty)));
-            }
-        }
-        let (rows, needed) = (input.rows * 0.01, input.columns.iter().copied().collect());
-        let key = self.node(Node::Values(vec![values]), columns, 1.0);
-        let join = HashJoin {
-            hashes_left: true,
-            ..self.hash_join(JoinKind::Inner, key, input, conditions, &needed)
-        };
-        let columns = [&join.left.columns[..], &join.right.columns].concat();
-        self.node(Node::HashJoin(Box::new(join)), columns, rows)
-    }
-
-    /// The input with its needed columns and its keys, and the keys' positions.
-    fn keyed(&mut self, input: Plan, keys: Vec<Expr>, mut needed: ColumnSet) -> (Plan, Vec<usize>) {
-        let (mut ids, mut computed) = (Vec::new(), Vec::new());
-        for key in keys {
-            ids.push(key.as_column().unwrap_or_else(|| {
-                let id = self.new_column(key.ty);
-                computed.push((id, key));
-                id
-            }));
-        }
-        needed.extend(&ids);
-        let input = self.extend(input, &needed, computed);
-        let positions = ids.into_iter().map(|id| position(&input.columns, id)).collect();
-        (input, positions)
+        is_volatile: bool,
+    ) -> Plan {
+        let (columns, pair_columns) = (
+            kind.columns(&left.columns, &right.columns),
+            [&left.columns[..], &right.columns].concat(),
+        );
+        let (rows, cost, ordered) =
+            (left.rows * right.rows, left.cost + left.rows * right.cost, left.ordered);
+        let (args, conditions) =
+            (resolved(args, &left.columns), resolved(conditions, &pair_columns));
+        let join = LateralJoin { kind, left, right, args, conditions, is_volatile };
+        Plan { cost, ordered, ..self.node(Node::LateralJoin(Box::new(join)), columns, rows) }
     }
 }
 
-/// The inputs and conditions of a tree of inner joins.
-fn flatten(rel: Rel, inputs: &mut Vec<Rel>, all: &mut Vec<Expr>) {
+/// Looks through filters, and through computed columns that nothing needs.
+fn unwrapped(rel: Rel, mut filters: Vec<Expr>, needed: &ColumnSet) -> (Rel, Vec<Expr>) {
+    let is_idle = |(id, expr): &(ColumnId, Expr)| {
+        !needed.contains(id)
+            && !expr.is_volatile()
+            && filters.iter().all(|filter| filter.reads_only(|read| read != *id))
+    };
     match rel {
-        Rel::Join { kind: JoinKind::Inner, left, right, conditions } => {
-            flatten(*left, inputs, all);
-            flatten(*right, inputs, all);
-            all.extend(conditions);
+        Rel::Filter { input, conditions } if !conditions.iter().any(Expr::is_volatile) => {
+            filters.splice(0..0, conditions);
+            unwrapped(*input, filters, needed)
         }
-        Rel::Filter { input, conditions } if is_simple(&conditions) => {
-            flatten(*input, inputs, all);
-            all.extend(conditions);
+        Rel::Map { input, columns } if columns.iter().all(is_idle) => {
+            unwrapped(*input, filters, needed)
         }
-        other => inputs.push(other),
+        other => (other, filters),
     }
 }
 
-/// Whether the conditions can move freely, and have no subquery that might become a join.
-fn is_simple(conditions: &[Expr]) -> bool {
-    conditions.iter().all(|condition| !condition.is_volatile() && !condition.has_subquery())
-}
-
-fn is_within(condition: &Expr, columns: &ColumnSet) -> bool {
-    condition.reads_only(|id| columns.contains(&id)) && !condition.is_volatile()
-}
-
-/// Removes the conditions that can be tested on these columns alone.
-fn take_within(conditions: &mut Vec<Expr>, columns: &ColumnSet) -> Vec<Expr> {
-    conditions.extract_if(.., |condition| is_within(condition, columns)).collect()
-}
-
-/// Whether a filter fails wherever the columns are all NULL, which makes an outer join inner.
-fn rejects_nulls(filters: &[Expr], columns: &ColumnSet) -> bool {
-    let is_column =
-        |side: &Expr| side.unlabelled().as_column().is_some_and(|id| columns.contains(&id));
-    filters.iter().filter_map(Expr::as_comparison).any(|(a, _, b)| is_column(a) || is_column(b))
-}
-
-/// The left and right sides of an equality between the two inputs.
-fn hash_key<'a>(condition: &'a Expr, left: &[ColumnId]) -> Option<(&'a Expr, &'a Expr)> {
-    let (a, Comparison::Eq, b) = condition.as_comparison()? else { return None };
-    let reads = |side: &Expr, on_left| {
-        !side.reads_only(|_| false) && side.reads_only(|id| left.contains(&id) == on_left)
+/// The columns of a semi join's right side, if it is joined only on equality with them. Without
+/// repeats in those, it can come first, as in an inner join.
+fn distinct_keys(side: &Side, edges: &[Edge]) -> Option<Vec<ColumnId>> {
+    let key = |&at: &usize| {
+        let (own, _) = edges[at].condition.expr.as_join_key(|id| side.columns.contains(&id))?;
+        own.unlabelled().as_column()
     };
-    let mut sides = [(a, b), (b, a)].into_iter();
-    sides.find(|(a, b)| reads(a, true) && reads(b, false) && !condition.is_volatile())
-}
-
-/// Which side of an equality between outer values and columns has the outer values.
-fn outer_key(condition: &Expr) -> Option<usize> {
-    let (a, Comparison::Eq, b) = condition.as_comparison()? else { return None };
-    let is_key = |&(outer, own): &(&Expr, &Expr)| {
-        outer.is_correlated()
-            && outer.reads_only(|_| false)
-            && !own.is_correlated()
-            && !own.reads_only(|_| false)
-    };
-    [(a, b), (b, a)].iter().position(is_key).filter(|_| !condition.is_volatile())
-}
-
-fn least(costs: impl Iterator<Item = f64>) -> usize {
-    costs.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(position, _)| position)
+    let keys = (side.kind == JoinKind::Semi)
+        .then(|| side.edges.iter().map(key).collect::<Option<ColumnSet>>())??;
+    (!keys.is_empty()).then(|| keys.into_iter().collect())
 }

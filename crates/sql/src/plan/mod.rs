@@ -4,9 +4,17 @@ mod access;
 mod common;
 mod compile;
 mod decorrelate;
+mod estimate;
 mod explain;
+mod group;
+mod hash_join;
 mod join;
+mod join_graph;
+mod join_order;
 mod planner;
+mod restriction;
+mod scan;
+mod simplify;
 mod traverse;
 
 use std::sync::Arc;
@@ -14,6 +22,8 @@ use std::sync::Arc;
 pub use compile::{Action, Compiled, compile};
 use deadpan_kv::{Columns, Direction, LockMode, Wait};
 use deadpan_types::{Type, key::SortOrder};
+pub use explain::{Explanation, Measurements};
+pub use restriction::{Choice, literal_prefix};
 
 use crate::{
     catalog::{Index, Table},
@@ -28,8 +38,10 @@ pub struct Plan {
     pub types: Vec<Type>,
     /// A guess at the number of rows.
     rows: f64,
-    /// Whether the rows come in the order that the planner asked for.
-    ordered: bool,
+    /// In ticks.
+    cost: f64,
+    /// How many of the sort keys that the planner asked for the rows are ordered by.
+    ordered: usize,
     /// Whether two runs within one statement may give different rows.
     varies: bool,
 }
@@ -56,6 +68,11 @@ pub enum Node {
         input: Box<Plan>,
         conditions: Vec<Expr>,
     },
+    /// Runs its input only if the conditions, which read no column, hold.
+    Gate {
+        input: Box<Plan>,
+        conditions: Vec<Expr>,
+    },
     Project {
         input: Box<Plan>,
         exprs: Vec<Expr>,
@@ -72,6 +89,8 @@ pub enum Node {
     Sort {
         input: Box<Plan>,
         keys: Vec<(usize, SortOrder)>,
+        /// How many of the keys the input is ordered by already.
+        presorted: usize,
     },
     Unique {
         input: Box<Plan>,
@@ -93,7 +112,7 @@ pub enum Node {
     },
 }
 
-/// Probes an index with a whole batch of left rows at once. Never a right or full join.
+/// Probes an index with a whole batch of left rows at once, and keeps their order. Never a right or full join.
 #[derive(Debug)]
 pub struct LookupJoin {
     pub kind: JoinKind,
@@ -153,11 +172,14 @@ pub struct Access {
     pub table: Arc<Table>,
     /// A position among the table's indexes; `None` to read by row id.
     index: Option<usize>,
-    /// The values allowed in each leading column of the index.
-    pub equal: Vec<Vec<Expr>>,
-    /// Bounds on the next column.
-    pub lower: Option<Bound>,
-    pub upper: Option<Bound>,
+    /// What the tree is ordered by, over the table's columns by id.
+    pub key: Vec<(Expr, SortOrder)>,
+    /// What each of the key's leading columns may be.
+    pub fixed: Vec<Vec<Choice<Expr>>>,
+    /// What the next may be.
+    pub span: Span,
+    /// Whether it names whole keys, rather than ranges.
+    pub is_point: bool,
     pub direction: Direction,
     /// The table's columns that are returned.
     pub wanted: Vec<usize>,
@@ -167,26 +189,23 @@ pub struct Access {
 }
 
 #[derive(Debug)]
+pub enum Span {
+    All,
+    /// Not NULL, and within whichever of the lower and the upper bound there are.
+    Between([Option<Bound>; 2]),
+    /// It starts with the pattern's [`literal_prefix`].
+    Like(Expr),
+}
+
+#[derive(Debug)]
 pub struct Bound {
-    pub value: Expr,
+    /// For one column or several. Several are always inclusive, and end at the first NULL.
+    pub values: Vec<Expr>,
     pub inclusive: bool,
 }
 
 impl Access {
     pub fn index(&self) -> Option<&Index> {
         self.index.map(|position| &self.table.indexes[position])
-    }
-
-    /// Whether a value for one of the index's columns is an array of values for it.
-    pub fn is_list(&self, column: usize, value: &Expr) -> bool {
-        let is_scalar =
-            |index: &Index| self.table.columns[index.columns[column].0].ty.ty.element().is_none();
-        value.ty.element().is_some() && self.index().is_some_and(is_scalar)
-    }
-
-    /// Whether it names whole keys, rather than ranges.
-    pub fn is_point(&self) -> bool {
-        self.index()
-            .is_some_and(|index| index.is_unique() && index.columns.len() == self.equal.len())
     }
 }

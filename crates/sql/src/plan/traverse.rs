@@ -1,12 +1,18 @@
 //! What a plan contains.
 
-use super::{Access, Node, Plan};
-use crate::expr::Expr;
+use super::{Access, Choice, Node, Plan, Span};
+use crate::expr::{ColumnId, Expr};
 
 impl Access {
     fn exprs(&self) -> impl Iterator<Item = &Expr> {
-        let bounds = self.lower.iter().chain(&self.upper).map(|bound| &bound.value);
-        self.equal.iter().flatten().chain(bounds)
+        let span = match &self.span {
+            Span::All => Vec::new(),
+            Span::Between(bounds) => {
+                bounds.iter().flatten().flat_map(|bound| &bound.values).collect()
+            }
+            Span::Like(pattern) => vec![pattern],
+        };
+        self.fixed.iter().flatten().filter_map(Choice::expr).chain(span)
     }
 }
 
@@ -20,6 +26,7 @@ impl Node {
             | Node::WorkTable(_) => Vec::new(),
             Node::Expand { input, .. }
             | Node::Filter { input, .. }
+            | Node::Gate { input, .. }
             | Node::Project { input, .. }
             | Node::Aggregate { input, .. }
             | Node::Sort { input, .. }
@@ -41,9 +48,9 @@ impl Node {
             Node::Scan(access) => access.exprs().collect(),
             Node::Values(rows) => rows.iter().flatten().collect(),
             Node::Expand { calls, .. } => calls.iter().flat_map(|call| &call.args).collect(),
-            Node::Filter { conditions: exprs, .. } | Node::Project { exprs, .. } => {
-                exprs.iter().collect()
-            }
+            Node::Filter { conditions: exprs, .. }
+            | Node::Gate { conditions: exprs, .. }
+            | Node::Project { exprs, .. } => exprs.iter().collect(),
             Node::LookupJoin(join) => join.access.exprs().chain(&join.conditions).collect(),
             Node::HashJoin(join) => join.conditions.iter().collect(),
             Node::LateralJoin(join) => join.args.iter().chain(&join.conditions).collect(),
@@ -57,13 +64,27 @@ impl Node {
     }
 
     pub(super) fn varies(&self) -> bool {
-        matches!(self, Node::WorkTable(_) | Node::Lock { .. })
+        matches!(self, Node::WorkTable(_))
             || self.inputs().iter().any(|input| input.varies)
-            || self.exprs().iter().any(|expr| expr.is_correlated() || expr.is_volatile())
+            || self.has_varying_exprs()
+    }
+
+    fn has_varying_exprs(&self) -> bool {
+        self.exprs().iter().any(|expr| expr.is_correlated() || expr.is_volatile())
     }
 }
 
 impl Plan {
+    /// Whether a recursion's step varies by more than its own work table.
+    pub(super) fn varies_beyond(&self, work_table: ColumnId) -> bool {
+        let mut varies = false;
+        self.walk(&mut |plan| {
+            varies |= plan.node.has_varying_exprs()
+                || matches!(plan.node, Node::WorkTable(id) if id != work_table);
+        });
+        varies
+    }
+
     /// Visits this operator and all below it.
     pub fn walk<'p>(&'p self, visit: &mut impl FnMut(&'p Plan)) {
         visit(self);

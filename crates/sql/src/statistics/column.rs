@@ -18,7 +18,7 @@ pub struct ColumnStatistics {
     pub nulls: f64,
     /// At least 1.
     pub distinct: f64,
-    /// The hashes of values that are far above the average, with their fractions.
+    /// The hashes of values that are well above the average, with their fractions.
     common: Vec<(u64, f64)>,
     /// What every sampled key starts with.
     prefix: Vec<u8>,
@@ -52,7 +52,7 @@ impl ColumnStatistics {
         let distinct = runs.len() as f64 / (1.0 - (1.0 - sampled) * seen_once / sightings);
 
         let is_common = |run: &&&[(Vec<u8>, usize, usize)]| {
-            run.len() as f64 > 2.0 * sorted.len() as f64 / distinct
+            run.len() as f64 > 1.25 * sorted.len() as f64 / distinct
                 && (sampled == 1.0 || spread(run) > 2)
         };
         let mut common: Vec<_> = runs

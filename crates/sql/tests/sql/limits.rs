@@ -135,7 +135,7 @@ fn no_clause_is_ignored() {
         "CREATE INDEX ON t (a) WHERE a > 0",
         "SELECT * FROM t TABLESAMPLE SYSTEM (1)",
         "SELECT * FROM pg_catalog.pg_class",
-        "EXPLAIN ANALYZE DELETE FROM t",
+        "EXPLAIN (FORMAT JSON) DELETE FROM t",
         "COPY t TO STDOUT (FORMAT binary)",
         "SET DateStyle = 'German'",
         "SET enable_seqscan = off",

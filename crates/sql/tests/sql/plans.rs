@@ -29,9 +29,9 @@ Lookup Join (Inner)
 
 SELECT count(*) FROM shop JOIN item ON name = s || '!'
 Aggregate
-  -> Hash Join (Inner): ?column? = name
-    -> Scan on item
+  -> Hash Join (Inner): name = ?column?
     -> Scan on shop
+    -> Scan on item
 
 SELECT s FROM item WHERE (shop = 1 AND id = 2 AND s = 'x') OR (id = 2 AND shop = 1)
 Lookup on item using item_pkey: shop = 1 AND id = 2
@@ -39,7 +39,59 @@ Lookup on item using item_pkey: shop = 1 AND id = 2
 SELECT name FROM shop WHERE id < 9 AND NOT EXISTS (SELECT FROM item WHERE item.shop = shop.id)
 Lookup Join (Anti)
   -> Scan on shop using shop_pkey: id < 9
-  -> Scan on item using item_pkey: shop = id";
+  -> Scan on item using item_pkey: shop = id
+
+SELECT id FROM item WHERE s LIKE '123%' OR shop = 7 AND id = 180
+Append
+  -> Filter: (s ~~ '123%')
+    -> Scan on item using item_s_idx: s LIKE '123%'
+  -> Filter: NOT ((s ~~ '123%') IS true)
+    -> Lookup on item using item_pkey: shop = 7 AND id = 180
+
+SELECT id FROM item WHERE (s, shop) > ('5', 3) ORDER BY s, shop, id LIMIT 9
+Limit
+  -> Filter: ((s > '5') OR ((s = '5') AND (shop > 3)))
+    -> Scan on item using item_s_idx: (s, shop) >= ('5', 3)
+
+SELECT id FROM item ORDER BY shop, s LIMIT 9
+Limit
+  -> Partial Sort: shop, s
+    -> Scan on item
+
+SELECT id FROM shop WHERE lower(name) = 'x' AND id % 2 = 0
+Filter: ((id % 2) = 0)
+  -> Scan on shop using shop_lower_idx: lower(name) = 'x'
+
+SELECT s FROM item WHERE (shop, id) IN ((1, 30), (2, 55))
+Lookup Join (Inner)
+  -> Group: column1, column2
+    -> Values: 2 rows
+  -> Lookup on item using item_pkey: shop = column1 AND id = column2
+
+SELECT name, s FROM item LEFT JOIN shop ON shop.id = shop ORDER BY s DESC LIMIT 9
+Limit
+  -> Lookup Join (Left)
+    -> Scan on item using item_s_idx backward
+    -> Lookup on shop using shop_pkey: id = shop
+
+SELECT (SELECT count(*) FROM item WHERE shop = shop.id) FROM shop WHERE id < 3
+Lateral Join (Left) for each id
+  -> Scan on shop using shop_pkey: id < 3
+  -> Group: shop
+    -> Scan on item using item_pkey: shop = outer1
+
+SELECT (SELECT count(*) FROM item WHERE id = shop.id) FROM shop
+Hash Join (Left): id = id
+  -> Scan on shop
+  -> Group: id
+    -> Scan on item
+
+SELECT (SELECT s FROM item WHERE id = shop.id) FROM shop
+Scan on shop
+Subquery 1
+  -> Hash Join (Inner): ?column? = id, hashed once
+    -> Values: 1 rows
+    -> Scan on item";
 
 #[test]
 fn indexes_serve_lookups_ranges_order_and_joins() {
@@ -49,15 +101,20 @@ fn indexes_serve_lookups_ranges_order_and_joins() {
         "CREATE TABLE shop (id int PRIMARY KEY, name text);
          CREATE TABLE item (shop smallint, id int, s text, PRIMARY KEY (shop, id));
          CREATE INDEX ON item (s);
+         CREATE INDEX ON shop (lower(name)) WHERE id % 2 = 0;
          INSERT INTO shop SELECT i FROM generate_series(1, 200) i;
          INSERT INTO item SELECT i / 25, i, i FROM generate_series(1, 5000) i",
     );
+    let mut wrong = String::new();
     for case in PLANS.trim().split("\n\n") {
         let (sql, expected) = case.split_once('\n').unwrap();
         let mut plan = client.run(&format!("EXPLAIN {sql}"));
         assert!(plan.pop().unwrap().starts_with("Store sees: "));
-        assert_eq!(plan.join("\n"), expected, "{sql}");
+        if plan.join("\n") != expected {
+            wrong += &format!("\n{sql}\n{}\n", plan.join("\n"));
+        }
     }
+    assert!(wrong.is_empty(), "{wrong}");
 }
 
 #[test]
@@ -87,4 +144,22 @@ fn semi_and_anti_joins_stop_reading_after_a_match() {
         assert!(client.run(&format!("EXPLAIN {sql}"))[0].starts_with("Lookup Join"));
         assert_eq!(client.run(&sql), expected);
     }
+}
+
+#[test]
+fn explain_analyze_runs_the_statement_and_counts_rows() {
+    let database = Database::new();
+    let mut client = database.connect();
+    client.run("CREATE TABLE t AS SELECT i FROM generate_series(1, 10) i; EXPLAIN DELETE FROM t");
+    let plan = client.run("EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF) DELETE FROM t WHERE i > 7");
+    let expected = [
+        "Delete on t",
+        "  -> Filter: (i > 7)  (actual rows=3 runs=1)",
+        "    -> Scan on t  (actual rows=10 runs=1)",
+    ];
+    assert_eq!(plan[..3], expected);
+    assert!(plan[4].starts_with("Execution Time: ") && plan[5].starts_with("Store sees: "));
+    assert_eq!(client.run("SELECT count(*) FROM t"), ["7"]);
+    client.run("BEGIN READ ONLY; EXPLAIN DELETE FROM t");
+    assert_eq!(client.fail("EXPLAIN ANALYZE DELETE FROM t"), "25006");
 }

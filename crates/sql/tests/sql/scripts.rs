@@ -28,6 +28,7 @@ macro_rules! scripts {
 
 scripts! {
     alterations
+    access
     arrays
     assignments
     changes
@@ -53,6 +54,7 @@ scripts! {
     transactions
     upserts
     views
+    warehouse
     windows
     with
 }

@@ -24,7 +24,7 @@ pub enum Statement {
     SetConstraints(SetConstraints),
     CopyFrom(Box<CopyFrom>),
     CopyTo(Box<CopyTo>),
-    Explain(Box<Statement>),
+    Explain(Box<Statement>, ExplainOptions),
     Define(Definition),
     Transaction(Transaction),
     Utility(Utility),

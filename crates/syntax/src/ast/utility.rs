@@ -110,3 +110,12 @@ pub struct Mode {
     pub setting: String,
     pub value: String,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ExplainOptions {
+    pub analyze: bool,
+    pub costs: bool,
+    pub verbose: bool,
+    pub timing: bool,
+    pub summary: bool,
+}

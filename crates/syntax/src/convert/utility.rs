@@ -126,14 +126,31 @@ fn vacuum(s: pg::VacuumStmt) -> Result<Utility> {
 }
 
 pub fn explain(s: pg::ExplainStmt) -> Result<Statement> {
-    for option in settings(s.options)? {
-        // Plans are shown as text without costs, which is what these ask for.
-        let is_default = match option.value.as_deref() {
-            Some("off" | "false" | "0") => option.name != "format",
-            Some("text") => option.name == "format",
-            _ => false,
+    let [mut analyze, mut costs, mut verbose, mut timing, mut summary] = [None; 5];
+    for Setting { name, value } in settings(s.options)? {
+        let value = value.map(|value| value.to_lowercase());
+        let is_on = || match value.as_deref() {
+            None | Some("on" | "true" | "1") => Ok(true),
+            Some("off" | "false" | "0") => Ok(false),
+            _ => syntax(format!("{name} requires a Boolean value")),
         };
-        refuse(!is_default, &format!("EXPLAIN {}", option.name.to_uppercase()))?;
+        match name.as_str() {
+            "analyze" => analyze = Some(is_on()?),
+            "costs" => costs = Some(is_on()?),
+            "verbose" => verbose = Some(is_on()?),
+            "timing" => timing = Some(is_on()?),
+            "summary" => summary = Some(is_on()?),
+            "format" => {
+                refuse(value.as_deref() != Some("text"), "EXPLAIN in a format other than text")?
+            }
+            "buffers" | "wal" | "settings" => {
+                refuse(is_on()?, &format!("EXPLAIN {}", name.to_uppercase()))?
+            }
+            _ => return syntax(format!("unrecognized EXPLAIN option \"{name}\"")),
+        }
     }
-    Ok(Statement::Explain(Box::new(super::statement(s.query)?)))
+    let (analyze, verbose) = (analyze == Some(true), verbose == Some(true));
+    let [costs, timing, summary] = [costs, timing, summary].map(|given| given.unwrap_or(analyze));
+    let options = ExplainOptions { analyze, costs, verbose, timing, summary };
+    Ok(Statement::Explain(Box::new(super::statement(s.query)?), options))
 }
