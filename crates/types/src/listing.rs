@@ -153,7 +153,11 @@ fn io_procedures((prefix, ty): (&str, u32)) -> impl Iterator<Item = Procedure> {
     IO_SUFFIXES.into_iter().zip(shapes).map(move |(suffix, (argument, result))| Procedure {
         oid: 0,
         name: format!("{prefix}{suffix}"),
-        arguments: vec![argument],
+        // Arrays are read with their element type and its modifier.
+        arguments: match (prefix, suffix) {
+            ("array_", "in" | "recv") => vec![argument, Type::Oid.oid(), Type::Int4.oid()],
+            _ => vec![argument],
+        },
         result,
         columns: Vec::new(),
         is_aggregate: false,

@@ -7,6 +7,7 @@ use super::{
     Binder,
     expand::expanded,
     naming::output_reference,
+    scope::ScopeTable,
     scope::{Level, ScopeColumn, find_column},
     select::check_width,
 };
@@ -178,6 +179,11 @@ impl Binder<'_> {
         };
         let stored = level.scope.tables.iter().filter_map(|table| table.stored.as_ref());
         let fixed: Vec<_> = stored.filter(is_grouped).collect();
+        let has_key = |table: &&ScopeTable| {
+            !table.key.is_empty() && table.key.iter().all(|id| keys.iter().any(|key| key.0 == *id))
+        };
+        let keyed = level.scope.tables.iter().filter(has_key).flat_map(|table| &table.columns);
+        let keyed: Vec<_> = keyed.filter_map(|column| column.expr.as_column()).collect();
         let (inputs, mut dependent, mut ungrouped) = (input.columns(), Vec::new(), None);
         let mut use_keys = |part: &Expr| {
             if let Some((id, _)) = keys.iter().find(|(_, key)| key == part) {
@@ -185,8 +191,9 @@ impl Binder<'_> {
             }
             let id = part.as_column().filter(|id| inputs.contains(id))?;
             match fixed.iter().find(|table| (table.first..=table.key()).contains(&id)) {
+                _ if dependent.contains(part) => {}
+                None if keyed.contains(&id) => dependent.push(part.clone()),
                 None => _ = ungrouped.get_or_insert(id),
-                Some(_) if dependent.contains(part) => {}
                 Some(table) => {
                     let key = table.table.primary().and_then(|primary| primary.constraint.as_ref());
                     key.into_iter().for_each(|key| self.note_reliance(key.oid));

@@ -33,6 +33,8 @@ pub struct ScopeTable {
     pub hidden: Vec<ScopeColumn>,
     /// `None` unless it is a stored table.
     pub stored: Option<TableRef>,
+    /// A system table's primary key.
+    pub key: Vec<ColumnId>,
     pub lockable: Lockable,
     /// If an outer join may fill it with NULLs, a column that is NULL only then.
     pub present: Option<ColumnId>,
@@ -94,6 +96,7 @@ impl ScopeTable {
             columns,
             hidden: Vec::new(),
             stored: None,
+            key: Vec::new(),
             lockable: Lockable::Nothing,
             present: None,
             is_scalar: false,

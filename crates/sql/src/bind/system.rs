@@ -12,8 +12,9 @@ use super::{
 };
 use crate::{
     exec::Run,
-    expr::{ColumnId, Expr},
+    expr::{ColumnId, Expr, Op},
     logical::{Rel, Source},
+    routines::ESTIMATED_ROWS,
     system::SystemRelation,
 };
 
@@ -45,7 +46,7 @@ impl Binder<'_> {
         &mut self,
         relation: &'static SystemRelation,
     ) -> Result<(Rel, ScopeTable)> {
-        let (mut rel, ids) = match relation.query()? {
+        let (mut rel, mut ids) = match relation.query()? {
             Some(query) => self.system_view(relation, query)?,
             None => {
                 let columns = relation.columns.iter();
@@ -55,8 +56,17 @@ impl Binder<'_> {
                 (Rel::Computed { source, columns: columns.clone() }, columns)
             }
         };
+        // Only a query that asks for this estimate pays for sampling the tables.
+        if let Some(at) = relation.columns.iter().position(|column| column.name == "reltuples") {
+            let estimate =
+                Expr::new(Op::Routine(&ESTIMATED_ROWS), vec![self.column(ids[0])], Type::Float4);
+            ids[at] = self.new_column("reltuples", Type::Float4);
+            rel = rel.map(vec![(ids[at], estimate)]);
+        }
+        let key = relation.columns.iter().zip(&ids).filter(|(column, _)| column.in_key);
+        let key = key.map(|(_, &id)| id).collect();
         let columns = relation.columns.iter().zip(ids).map(|(c, id)| self.plain_column(c.name, id));
-        let mut table = ScopeTable::new(relation.name, columns.collect());
+        let mut table = ScopeTable { key, ..ScopeTable::new(relation.name, columns.collect()) };
         table.schema = self.catalog.schema(relation.schema).map(|schema| schema.name.clone());
         if !relation.is_view {
             let id = self.new_column("tableoid", Type::Oid);

@@ -3,8 +3,6 @@
 //! [`Objects`] is one version of all databases, and shares most of its memory with the next.
 //! A [`Catalog`] is how one session sees a version. An [`Editor`] makes the next one.
 
-#![allow(dead_code)]
-
 mod cache;
 mod dependency;
 mod edit;

@@ -137,9 +137,9 @@ impl Catalog {
         }
     }
 
-    /// Whether the relation's bare name means it.
-    pub fn is_visible(&self, relation: Relation) -> bool {
-        self.search(Space::Relation, None, relation.name()) == Some(relation.oid())
+    pub fn is_system(&self, name: &Name) -> bool {
+        let found = self.search(Space::Relation, name.schema.as_deref(), &name.name);
+        found.and_then(system::relation_by_oid).is_some()
     }
 
     pub fn find_relation(&self, name: &Name) -> Result<Option<Relation<'_>>> {

@@ -9,6 +9,7 @@ use super::{Env, subset};
 use crate::{
     catalog::{Index, Pairs, Table},
     change::IndexRules,
+    system::print::Printer,
 };
 
 /// The rows of a batch that have entries in one index.
@@ -72,11 +73,9 @@ impl<'a> Indexed<'a> {
 
 /// `Key (a, b)=(1, 2)`, for a row of an index's key columns.
 pub fn describe_key(env: Env, table: &Table, index: &Index, values: &Batch, row: usize) -> String {
-    let name = |&(at, _): &(usize, _)| match table.columns.get(at) {
-        Some(column) => column.name.clone(),
-        None => index.expressions[at - table.columns.len()].0.text.to_string(),
-    };
-    let names: Vec<_> = index.columns.iter().map(name).collect();
+    let printer = Printer { catalog: &env.catalog, context: &env.context, table, pretty: true };
+    let name = |number| printer.index_column(index, number).unwrap_or_default();
+    let names: Vec<_> = (1..=index.columns.len()).map(name).collect();
     format!("Key ({})=({})", names.join(", "), describe(values, row, usize::MAX, &env.context))
 }
 

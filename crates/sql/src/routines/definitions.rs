@@ -37,6 +37,7 @@ pub const ROUTINES: &[Routine] = &[
     Routine::new("pg_get_function_arguments", &[Oid], Text, function_arguments),
     Routine::new("pg_get_function_identity_arguments", &[Oid], Text, function_arguments),
     Routine::new("pg_get_function_result", &[Oid], Text, function_result),
+    Routine::new("pg_get_function_sqlbody", &[Oid], Text, nothing),
     Routine::new("pg_get_partkeydef", &[Oid], Text, nothing),
     Routine::new("pg_get_partition_constraintdef", &[Oid], Text, nothing),
     Routine::new("pg_get_statisticsobjdef", &[Oid], Text, nothing),

@@ -4,6 +4,7 @@
 mod advisory;
 mod arguments;
 mod definitions;
+mod modifiers;
 mod objects;
 mod privileges;
 mod sequence;
@@ -17,6 +18,7 @@ use deadpan_types::{
 };
 
 pub use self::sequence::{Drawn, share_sequence};
+pub use self::sizes::ESTIMATED_ROWS;
 use crate::exec::Run;
 
 /// Of overloads that fit a call equally well, the first listed is chosen.
@@ -25,6 +27,7 @@ const ROUTINES: &[&[Routine]] = &[
     advisory::ON_TWO_KEYS,
     advisory::ON_ALL,
     definitions::ROUTINES,
+    modifiers::ROUTINES,
     objects::ROUTINES,
     privileges::INQUIRIES,
     privileges::ROUTINES,
@@ -76,6 +79,10 @@ impl Routine {
 
     pub const fn volatile(self) -> Routine {
         Routine { volatility: Volatility::Volatile, ..self }
+    }
+
+    pub const fn stable(self) -> Routine {
+        Routine { volatility: Volatility::Stable, ..self }
     }
 
     pub const fn called_on_null(self) -> Routine {

@@ -89,6 +89,7 @@ pub const ROUTINES: &[Routine] = &[
         let columns = assignable_columns(run, oid(arguments[0]));
         Ok(columns.is_none_or(|columns| columns.get(at) == Some(&true)).into())
     }),
+    Routine::new("pg_index_column_has_property", &[Regclass, Int4, Text], Bool, key_has_property),
     Routine::new("pg_tablespace_location", &[Oid], Text, |_, _| Ok("".into())),
     Routine::new("pg_encoding_to_char", &[Int4], Name, |_, arguments| {
         let found = ENCODINGS.iter().find(|known| ValueRef::Int(known.0) == arguments[0]);
@@ -117,6 +118,23 @@ fn assignable_columns(run: &Run, relation: catalog::Oid) -> Option<Vec<bool>> {
         }
         _ => Some(Vec::new()),
     }
+}
+
+fn key_has_property(run: &Run, arguments: &[ValueRef]) -> Result<Value> {
+    let Some(Relation::Index(_, index)) = run.catalog.relation_by_oid(oid(arguments[0])) else {
+        return Ok(Value::Null);
+    };
+    let at = (arguments[1].as_int().unwrap_or_default() as usize).wrapping_sub(1);
+    let Some((_, order)) = index.columns.get(at) else { return Ok(Value::Null) };
+    Ok(match text(arguments[2]).to_lowercase().as_str() {
+        "asc" => (!order.descending).into(),
+        "desc" => order.descending.into(),
+        "nulls_first" => order.nulls_first.into(),
+        "nulls_last" => (!order.nulls_first).into(),
+        "orderable" | "search_array" | "search_nulls" | "returnable" => true.into(),
+        "distance_orderable" => false.into(),
+        _ => Value::Null,
+    })
 }
 
 fn is_visible(run: &Run, kind: ObjectKind, oid: catalog::Oid) -> Option<bool> {

@@ -3,7 +3,7 @@
 use deadpan_kv::Tree;
 use deadpan_types::{
     Result,
-    Type::{Int8, Name, Oid, Regclass, Text},
+    Type::{Float4, Int8, Name, Oid, Regclass, Text},
     Value, ValueRef, bail,
 };
 
@@ -15,6 +15,7 @@ use crate::{
     catalog::{Object, Relation},
     error::IntoSql,
     exec::Run,
+    statistics::Statistics,
     system,
 };
 
@@ -37,7 +38,23 @@ pub const ROUTINES: &[Routine] = &[
     }),
     Routine::waiting("pg_database_size", &[Name], Int8, database_size),
     Routine::waiting("pg_database_size", &[Oid], Int8, database_size),
+    Routine::waiting("pg_tablespace_size", &[Oid], Int8, |run, arguments| {
+        let holds_all = oid(arguments[0]) == system::DEFAULT_TABLESPACE;
+        Box::pin(total(run, trees_of(run.catalog.all().filter(|_| holds_all))))
+    }),
 ];
+
+/// `pg_class.reltuples`, which is -1 where it is not known.
+pub static ESTIMATED_ROWS: Routine =
+    Routine::waiting("reltuples", &[Oid], Float4, |run, arguments| {
+        Box::pin(async move {
+            let Some(table) = run.catalog.table_by_oid(oid(arguments[0])) else {
+                return Ok((-1.0).into());
+            };
+            Ok(f64::from(Statistics::of(table, &run.view).await?.rows.round() as f32).into())
+        })
+    })
+    .stable();
 
 /// A primary key has none: the rows are stored in its order.
 fn own_tree(relation: Relation) -> Vec<Tree> {
@@ -76,13 +93,17 @@ fn database_size<'a>(run: &'a Run, arguments: &'a [ValueRef]) -> Pending<'a> {
         let catalog = &run.catalog;
         let database = database(run, arguments[0])?;
         let objects = catalog.children(database).flat_map(|schema| catalog.children(schema.oid));
-        let trees = objects.flat_map(|object| match object {
-            Object::Table(table) => table.trees(),
-            _ => Vec::new(),
-        });
-        let trees = trees.collect();
+        let trees = trees_of(objects);
         if catalog.database(database).is_some() { total(run, trees).await } else { Ok(Value::Null) }
     })
+}
+
+fn trees_of<'a>(objects: impl Iterator<Item = &'a Object>) -> Vec<Tree> {
+    let trees = objects.flat_map(|object| match object {
+        Object::Table(table) => table.trees(),
+        _ => Vec::new(),
+    });
+    trees.collect()
 }
 
 async fn total(run: &Run, trees: Vec<Tree>) -> Result<Value> {

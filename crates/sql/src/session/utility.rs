@@ -239,7 +239,7 @@ impl Session {
     async fn analyze(&mut self, tables: &[Name]) -> Result<()> {
         let view = self.txn().statement().sql()?;
         let catalog = self.catalog(&view).await?;
-        for name in tables {
+        for name in tables.iter().filter(|name| !catalog.is_system(name)) {
             catalog.table(name)?.statistics.forget();
         }
         for object in catalog.all().filter(|_| tables.is_empty()) {

@@ -28,6 +28,7 @@ pub struct SystemColumn {
     pub name: &'static str,
     pub ty: Type,
     pub not_null: bool,
+    pub in_key: bool,
 }
 
 /// In order of OID.
@@ -86,7 +87,7 @@ impl SystemRelation {
 }
 
 /// Each paragraph of `declarations` is a kind, a name, an OID, and columns written `name:type`, with
-/// a `?` after those of a table that may be NULL.
+/// a `*` after those of a table's primary key and a `?` after those that may be NULL.
 fn declare(
     schema: Oid,
     declarations: &'static str,
@@ -97,9 +98,15 @@ fn declare(
         let [kind, name, oid] = [(); 3].map(|()| words.next().expect("a heading"));
         let is_view = kind == "view";
         let column = |word: &'static str| {
-            let (name, ty) = word.trim_end_matches('?').split_once(':').expect("a typed column");
+            let (name, ty) =
+                word.trim_end_matches(['?', '*']).split_once(':').expect("a typed column");
             let ty = Type::from_name(ty).expect("a built-in type");
-            SystemColumn { name, ty, not_null: !is_view && !word.ends_with('?') }
+            SystemColumn {
+                name,
+                ty,
+                not_null: !is_view && !word.ends_with('?'),
+                in_key: word.ends_with('*'),
+            }
         };
         let definition = views.split_once(&format!("CREATE VIEW {name} AS\n"));
         SystemRelation {

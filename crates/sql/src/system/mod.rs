@@ -10,4 +10,4 @@ mod rows;
 mod tables;
 
 pub use declared::{SystemRelation, is_unsupported, relation, relation_by_oid};
-pub use tables::{Cache, UTF8, class_of, columns_of, comment, lists};
+pub use tables::{Cache, DEFAULT_TABLESPACE, UTF8, class_of, columns_of, comment, lists};

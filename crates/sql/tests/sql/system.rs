@@ -64,3 +64,34 @@ fn a_printed_view_means_what_its_query_meant() {
     assert!(differences.is_empty(), "{}", differences.join("\n"));
     assert!(views > 200, "{views}");
 }
+
+#[test]
+fn large_definitions_print_or_fail_quickly() {
+    let database = Database::new();
+    let mut client = database.connect();
+    client.run("CREATE TABLE t (n int, ok bool)");
+    let list: Vec<_> = (0..10_000).map(|n| n.to_string()).collect();
+    let doubling =
+        (0..60).fold("ok".into(), |inner, _| format!("({inner}) BETWEEN false AND true"));
+    for (name, condition) in [
+        ("long", format!("n IN ({})", list.join(", "))),
+        ("deep", format!("n{} > 0", " + n".repeat(240))),
+        ("doubling", doubling),
+    ] {
+        client.run(&format!("ALTER TABLE t ADD CONSTRAINT {name} CHECK ({condition})"));
+    }
+    let print = "SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname";
+    assert!(client.run(&format!("{print} = 'long'"))[0].ends_with("9998, 9999])))"));
+    assert_eq!(client.run(&format!("{print} = 'deep'"))[0].matches('+').count(), 240);
+    assert_eq!(client.fail(&format!("{print} = 'doubling'")), "54000");
+}
+
+#[test]
+fn a_missing_system_relation_is_unsupported() {
+    let database = Database::new();
+    let mut client = database.connect();
+    assert_eq!(client.fail("TABLE pg_stat_bgwriter"), "0A000");
+    assert_eq!(client.fail("TABLE information_schema.sql_features"), "0A000");
+    assert_eq!(client.fail("TABLE sql_features"), "42P01");
+    assert_eq!(client.fail("DELETE FROM pg_class"), "42501");
+}

@@ -236,7 +236,7 @@ impl Writer<'_> {
                 let [above, below] = if negated { ["<", ">"] } else { [">=", "<="] };
                 let within = |low: &Term, high: &Term| -> Result<Term> {
                     let compare = |name, bound: &Term| {
-                        self.operator(Some(value.clone()), name, bound.clone())
+                        self.operator(Some(self.repeat(&value)?), name, self.repeat(bound)?)
                     };
                     Ok(self.logical(every, &[compare(above, low)?, compare(below, high)?]))
                 };
@@ -260,8 +260,9 @@ impl Writer<'_> {
                         self.array(items.collect::<Result<_>>()?)?,
                     );
                 }
-                let tests =
-                    items.into_iter().map(|item| self.operator(Some(value.clone()), name, item));
+                let tests = items
+                    .into_iter()
+                    .map(|item| self.operator(Some(self.repeat(&value)?), name, item));
                 Ok(self.logical(some, &tests.collect::<Result<Vec<_>>>()?))
             }
             _ => Err(unprintable()),

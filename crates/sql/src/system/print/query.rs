@@ -337,7 +337,7 @@ impl Writer<'_> {
             };
             texts.push(match at.and_then(|at| Some((at, &outputs.get(at)?.1))) {
                 Some((at, output)) if needs_number(output) => (at + 1).to_string(),
-                Some((_, output)) => self.key(output),
+                Some((_, output)) => self.key(&self.repeat(output)?),
                 None => self.term(key).map(|key| self.key(&key))?,
             });
         }

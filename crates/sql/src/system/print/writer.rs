@@ -1,8 +1,10 @@
 //! The state of printing one piece of stored SQL, and the rules for constants and casts.
 
+use std::cell::Cell;
+
 use deadpan_syntax::ast::Literal;
 use deadpan_types::{
-    Cast, CastContext, Category, ColumnType, Context, Error, Result, Type, Typmod, Value,
+    Cast, CastContext, Category, ColumnType, Context, Error, Result, Type, Typmod, Value, bail,
     common_type, resolve_operator,
 };
 
@@ -28,6 +30,7 @@ pub struct Writer<'a> {
     /// The enclosing queries and the WITH queries, innermost last.
     pub scopes: Vec<Scope>,
     pub ctes: Vec<Cte>,
+    repeated: Cell<usize>,
 }
 
 pub fn unprintable() -> Error {
@@ -42,11 +45,30 @@ impl<'a> Writer<'a> {
         pretty: bool,
     ) -> Result<Self> {
         let (pinned, pins) = (stored.context(context)?, &*stored.pins);
-        Ok(Writer { catalog, context, pinned, pins, pretty, scopes: Vec::new(), ctes: Vec::new() })
+        Ok(Writer {
+            catalog,
+            context,
+            pinned,
+            pins,
+            pretty,
+            scopes: Vec::new(),
+            ctes: Vec::new(),
+            repeated: Cell::new(0),
+        })
     }
 
     pub fn binder(&self) -> Binder<'_> {
         Binder::new(self.catalog, &self.pinned, None)
+    }
+
+    /// A copy of a term that was written once. Nested copies could grow exponentially.
+    pub fn repeat(&self, term: &Term) -> Result<Term> {
+        const MAX_REPEATED_BYTES: usize = 16 << 20;
+        self.repeated.set(self.repeated.get() + term.text.len());
+        if self.repeated.get() > MAX_REPEATED_BYTES {
+            bail!(PROGRAM_LIMIT_EXCEEDED, "the definition is too long to print");
+        }
+        Ok(term.clone())
     }
 
     pub fn operation(&self, text: &str, ty: Type, shape: Shape) -> Term {

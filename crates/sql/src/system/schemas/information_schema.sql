@@ -75,19 +75,12 @@ SELECT current_database() AS table_catalog, n.nspname AS table_schema, relname A
     CASE WHEN attnotnull THEN 'NO' ELSE 'YES' END AS is_nullable,
     CASE typcategory WHEN 'A' THEN 'ARRAY' WHEN 'E' THEN 'USER-DEFINED'
         ELSE format_type(atttypid, NULL) END AS data_type,
-    CASE WHEN typname IN ('varchar', 'bpchar') THEN nullif(atttypmod, -1) - 4
-        END AS character_maximum_length,
-    CASE WHEN typname IN ('varchar', 'bpchar', 'text')
-        THEN coalesce((nullif(atttypmod, -1) - 4) * 4, 1 << 30) END AS character_octet_length,
-    CASE WHEN typname IN ('int2', 'int4', 'int8') THEN 8 * typlen
-        WHEN typname = 'float4' THEN 24 WHEN typname = 'float8' THEN 53
-        WHEN typname = 'numeric' THEN (nullif(atttypmod, -1) - 4) >> 16 END AS numeric_precision,
-    CASE WHEN typname IN ('int2', 'int4', 'int8', 'float4', 'float8') THEN 2
-        WHEN typname = 'numeric' THEN 10 END AS numeric_precision_radix,
-    CASE WHEN typname IN ('int2', 'int4', 'int8') THEN 0
-        WHEN typname = 'numeric' THEN (nullif(atttypmod, -1) - 4) & 65535 END AS numeric_scale,
-    CASE WHEN typname = 'date' THEN 0
-        WHEN typcategory IN ('D', 'T') THEN least(atttypmod & 65535, 6) END AS datetime_precision,
+    _pg_char_max_length(atttypid, atttypmod) AS character_maximum_length,
+    _pg_char_octet_length(atttypid, atttypmod) AS character_octet_length,
+    _pg_numeric_precision(atttypid, atttypmod) AS numeric_precision,
+    _pg_numeric_precision_radix(atttypid, atttypmod) AS numeric_precision_radix,
+    _pg_numeric_scale(atttypid, atttypmod) AS numeric_scale,
+    _pg_datetime_precision(atttypid, atttypmod) AS datetime_precision,
     CASE WHEN typname = 'interval'
         THEN upper(substring(format_type(atttypid, atttypmod) FROM ' (.+)')) END AS interval_type,
     current_database() AS udt_catalog, tn.nspname AS udt_schema, typname AS udt_name,

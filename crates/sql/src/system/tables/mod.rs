@@ -9,6 +9,7 @@ mod types;
 
 use std::sync::Arc;
 
+pub use access::DEFAULT_TABLESPACE;
 use deadpan_types::{Batch, ValueRef};
 use hashbrown::HashMap;
 pub use objects::{UTF8, class_of, comment};

@@ -51,7 +51,6 @@ fn class<'r>(out: &'r mut Rows, oid: Oid, name: &str, kind: char) -> &'r mut Row
         .set("oid", oid)
         .set("relname", name)
         .set("relkind", kind)
-        .set("reltuples", -1.0)
         .set("relpersistence", 'p')
         .set("relispopulated", true)
         .set("relreplident", 'n')

@@ -79,3 +79,11 @@ CREATE VIEW app.simple AS SELECT id, id + 1 AS next FROM app.parent
 SELECT table_name, is_updatable, is_insertable_into FROM information_schema.views WHERE table_schema = 'app'
 SELECT column_name, is_updatable FROM information_schema.columns WHERE table_name = 'simple'
 SELECT count(*) FROM information_schema.routines WHERE routine_schema = 'app'
+SET search_path = app
+SELECT c.relname, count(*) FROM pg_class c JOIN pg_index ON indrelid = c.oid WHERE relname = 'scratch' GROUP BY c.oid
+SELECT attname FROM pg_attribute GROUP BY attrelid
+SELECT pg_index_column_has_property('by_note'::regclass, n, 'desc') FROM generate_series(1, 4) n
+SELECT typname FROM pg_type WHERE typinput = 'array_in(cstring, oid, integer)'::regprocedure AND typelem = 'mood'::regtype
+INSERT INTO parent (code) SELECT n FROM generate_series(1, 30) n
+ANALYZE parent, pg_class
+SELECT reltuples FROM pg_class WHERE oid = 'parent'::regclass
