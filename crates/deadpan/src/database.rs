@@ -6,6 +6,7 @@ use std::{
 use deadpan_kv::{Kv, Options};
 use deadpan_sql::{Engine, Environment, SUPERUSER, Sleep, storage_error};
 use deadpan_types::Result;
+use futures_lite::future::block_on;
 
 use crate::Connection;
 
@@ -27,6 +28,11 @@ impl Database {
     /// A new session of the superuser. Whoever holds the key needs no password.
     pub fn connect(&self) -> Connection {
         Connection::new(self.engine.session(SUPERUSER))
+    }
+
+    /// Like [`connect`](Self::connect), in a database that `CREATE DATABASE` made.
+    pub fn connect_to(&self, name: &str) -> Result<Connection> {
+        block_on(self.engine.connect(SUPERUSER, name)).map(Connection::new)
     }
 
     /// Closes the database now, and reports what a drop could not. Connections then get `57P01`.

@@ -176,7 +176,7 @@ async fn answer(mut stream: UnixStream, database: Database) -> io::Result<()> {
         stream.write_all(READY.as_bytes()).await?;
         let stream = stream.into_std()?;
         stream.set_nonblocking(false)?;
-        let serve = move || Remote::new(stream).serve(database.connect());
+        let serve = move || Remote::serve(stream, &database);
         return thread::Builder::new().stack_size(STACK_SIZE).spawn(serve).map(drop);
     }
     let verification = (request == VERIFY).then(|| database.engine().kv().verify());

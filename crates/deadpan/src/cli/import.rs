@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use deadpan_import::{
     DateOrder, Decimal, Encoding, Header, Import, Options, Pass, Summary, Totals,
 };
+use deadpan_sql::DATABASE;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::{
@@ -29,6 +30,9 @@ pub struct Args {
     /// The table for all files, created if it is missing [default: each file's name]
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
+    /// The database that has the table
+    #[arg(long = "database", value_name = "NAME", default_value = DATABASE)]
+    name: String,
     /// Leave out the columns that an existing table lacks
     #[arg(long)]
     ignore_extra_columns: bool,
@@ -100,11 +104,11 @@ pub fn run(args: Args) -> Result<()> {
         skip_lines: args.skip_line,
         ignore_extra_columns: args.ignore_extra_columns,
     };
-    let summaries = import(&args.files, &options, args.database)?;
+    let summaries = import(&args.files, &options, &args.name, args.database)?;
     Ok(summaries.iter().try_for_each(report)?)
 }
 
-fn import(files: &[PathBuf], options: &Options, database: DatabaseOptions) -> Result<Vec<Summary>> {
+fn import(files: &[PathBuf], options: &Options, name: &str, database: DatabaseOptions) -> Result<Vec<Summary>> {
     let style =
         ProgressStyle::with_template("{msg} {wide_bar} {bytes} of {total_bytes}, {eta} left")?;
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
@@ -126,10 +130,10 @@ fn import(files: &[PathBuf], options: &Options, database: DatabaseOptions) -> Re
         Ok(summaries)
     };
     if let Some(stream) = control::request_session(&database.state)? {
-        return finish(&mut Remote::new(stream));
+        return finish(&mut Remote::connect(stream, name).map_err(deadpan_import::Error::from)?);
     }
     let database = password::open_and_adopt(database)?;
-    let summaries = finish(&mut Local(database.connect()));
+    let summaries = database.connect_to(name).map_err(fatal).and_then(|connection| finish(&mut Local(connection)));
     let closed = database.close().map_err(fatal);
     summaries.and_then(|summaries| closed.map(|()| summaries))
 }

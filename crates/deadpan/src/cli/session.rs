@@ -1,7 +1,7 @@
 //! A command's session of the database: in this process, or in the running server.
 //!
-//! Over the [control](crate::control) socket the command sends a statement, and the server answers
-//! with [`Reply`]s. All messages are in Borsh.
+//! Over the [control](crate::control) socket the command sends the name of a database and then
+//! statements. The server answers each with [`Reply`]s. All messages are in Borsh.
 
 use std::{
     io::{self, BufReader, Read, Write},
@@ -9,7 +9,7 @@ use std::{
 };
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use deadpan::{Connection, Field, Handler};
+use deadpan::{Connection, Database, Field, Handler};
 use deadpan_import::{Columns, Refusal, Session};
 use deadpan_types::error;
 
@@ -63,8 +63,10 @@ impl Session for Local {
 pub struct Remote(BufReader<UnixStream>);
 
 impl Remote {
-    pub fn new(stream: UnixStream) -> Remote {
-        Remote(BufReader::new(stream))
+    /// The command's side.
+    pub fn connect(stream: UnixStream, database: &str) -> Result<Remote, Refusal> {
+        let mut remote = Remote(BufReader::new(stream));
+        remote.execute(database, &mut io::empty()).map(|_| remote)
     }
 
     fn ask<A: BorshDeserialize>(
@@ -76,11 +78,16 @@ impl Remote {
     }
 
     /// The server's side. When the command goes away, its transaction is rolled back.
-    pub fn serve(mut self, mut connection: Connection) -> io::Result<()> {
-        let mut sql = String::deserialize_reader(&mut self.0)?;
+    pub fn serve(stream: UnixStream, database: &Database) -> io::Result<()> {
+        let mut remote = Remote(BufReader::new(stream));
+        let mut connection = match database.connect_to(&String::deserialize_reader(&mut remote.0)?) {
+            Ok(connection) => connection,
+            Err(error) => return remote.ask(&Reply::Ended(Err(error.into()))),
+        };
+        let mut outcome = Ok(Vec::new());
         loop {
-            let outcome = execute(&mut connection, &sql, || self.ask(&Reply::WantsData));
-            sql = self.ask(&Reply::Ended(outcome))?;
+            let sql: String = remote.ask(&Reply::Ended(outcome))?;
+            outcome = execute(&mut connection, &sql, || remote.ask(&Reply::WantsData));
         }
     }
 }

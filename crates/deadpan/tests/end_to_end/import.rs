@@ -66,6 +66,16 @@ fn through_a_running_server_it_loads_all_rows_or_none() {
 
     import(&files, "parts.csv", &ending_in("")).succeeds();
     assert_eq!(count("parts").unwrap(), 19_990);
+
+    let elsewhere = || {
+        let mut command = import(&files, "first.csv", "a\n1\n");
+        command.args(["--database", "other"]);
+        command
+    };
+    assert_mentions(elsewhere().fails(), "3D000");
+    client.batch_execute("CREATE DATABASE other").unwrap();
+    elsewhere().succeeds();
+    assert_eq!(sqlstate(client.batch_execute("TABLE first")), "42P01");
 }
 
 #[test]

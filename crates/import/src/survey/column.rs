@@ -116,6 +116,7 @@ impl Column {
             }
             _ => match text.trim() {
                 "" => return,
+                text if text.starts_with(char::is_alphabetic) && self.is_surely_text() => Kind::Text,
                 text if origin == Origin::Cell && is_boolean(text) => Kind::Boolean,
                 // A string of digits stays a string, but may be bound for a column of numbers.
                 text => match self.add_number(text, place) {
@@ -134,6 +135,11 @@ impl Column {
             Some(tally) => tally.count += 1,
             None => self.tallies.push(Tally { kind, count: 1, first: Sample::new(text, place) }),
         }
+    }
+
+    /// Whether one more word, whatever it means, can change nothing.
+    fn is_surely_text(&self) -> bool {
+        self.tallies.iter().any(|tally| tally.kind == Kind::Text && tally.count > 1000)
     }
 
     fn add_number(&mut self, text: &str, place: Place) -> Option<Kind> {
