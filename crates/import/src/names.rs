@@ -9,6 +9,9 @@ use unicode_normalization::char::is_combining_mark;
 
 use crate::{Error, Result};
 
+/// The names that no column of a table may have.
+const SYSTEM_COLUMNS: [&str; 6] = ["cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"];
+
 /// `Patient Id` as `patient_id`.
 pub fn plain(heading: &str) -> String {
     let heading = heading.nfkc().collect::<String>().to_lowercase();
@@ -29,8 +32,11 @@ fn clip(name: &str, suffix: &str) -> String {
 pub fn columns<'a>(headings: impl Iterator<Item = &'a str>) -> Vec<String> {
     let mut taken = HashSet::new();
     let name = |(heading, position): (&str, usize)| {
-        let base = Some(plain(heading)).filter(|name| !name.is_empty());
-        let base = base.unwrap_or_else(|| format!("column_{position}"));
+        let base = match plain(heading) {
+            name if name.is_empty() => format!("column_{position}"),
+            name if SYSTEM_COLUMNS.contains(&&*name) => name + "_",
+            name => name,
+        };
         let (mut name, mut copies) = (base.clone(), 1);
         while !taken.insert(name.clone()) {
             copies += 1;

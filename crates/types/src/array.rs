@@ -14,6 +14,7 @@ pub fn list(ty: Type, values: impl IntoIterator<Item = impl Into<Value>>) -> Res
 
 /// `ARRAY[...]` of type `ty`. The items all have its element type, or all have `ty` itself.
 pub fn construct(ty: Type, items: &[Column], rows: usize) -> Result<Column> {
+    ty.require_existence()?;
     let uniform = items.iter().all(|item| item.as_constant().is_some());
     map_rows(ty, rows, &[], uniform, |row| {
         if items.first().is_some_and(|item| item.ty() == ty) {

@@ -22,6 +22,7 @@ pub enum CastContext {
 /// The first context that allows a cast, if any does.
 fn needed_context(from: Type, to: Type) -> Option<CastContext> {
     match (from, to) {
+        _ if !to.exists() => None,
         _ if from == to || from == Type::Unknown => Some(CastContext::Implicit),
         (_, Type::Array(_)) if from.element().is_some() => needed_context(from.base(), to.base()),
         // Any type converts to and from strings, by its text form.

@@ -79,7 +79,7 @@ pub enum Inference {
 
 impl Column {
     pub fn is_called(&self, name: &str) -> bool {
-        self.heading.text == name || self.name == names::plain(name)
+        self.heading.text == name || names::letters(&self.name) == names::letters(name)
     }
 
     pub fn is_empty(&self) -> bool {

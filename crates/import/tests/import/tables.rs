@@ -9,6 +9,8 @@ fn names_from_users_stay_names() {
         "\"select\" text, a_drop_table_t text, \"größe\" text, a text, a_2 text, column_6 text";
     assert_eq!(sent.definition(), columns);
 
+    assert_eq!(loads("xmin,ymin\n1,2\n").definition(), "xmin_ bigint, ymin bigint");
+
     let copy = |case: Case, file| case.files(&[(file, b"a\nx\n")]).unwrap().statements.remove(2);
     assert_eq!(copy(Case::default(), "Ward List (2).CSV"), "COPY ward_list_2 (a) FROM STDIN");
     for (given, spelled) in

@@ -73,7 +73,7 @@ fn choose(name: &str, assumed: &[Type], given: &[Type]) -> Result<Instance, Fail
         _ if instance.arguments.iter().any(|ty| ty.base() == Type::Unknown) => {
             Err(Failure::Untyped)
         }
-        _ if instance.result.oid() == 0 => Err(Failure::Undefined),
+        _ if !instance.result.exists() => Err(Failure::Undefined),
         _ => Ok(instance),
     }
 }

@@ -24,7 +24,7 @@ pub struct Record<'a> {
 pub fn encode<'a>(fields: impl Iterator<Item = (&'a str, Type, ValueRef<'a>)>) -> Result<Vec<u8>> {
     let mut out = vec![1];
     for (name, ty, value) in fields {
-        let ty = if ty == Type::Unknown { Type::Text } else { ty };
+        let ty = if ty == Type::Unknown { Type::Text } else { ty.require_existence()? };
         out[0] = out[0].max(1 + depth(ty, value));
         put_counted(name.as_bytes(), &mut out);
         put_unsigned(u64::from(ty.oid()) << 1 | u64::from(!value.is_null()), &mut out);

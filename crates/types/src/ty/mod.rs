@@ -213,8 +213,20 @@ const UNSUPPORTED: &str = "bit box cid circle datemultirange daterange int4multi
 impl Type {
     /// The built-in types.
     pub fn all() -> impl Iterator<Item = Type> {
-        let arrays = BASE_TYPES.iter().map(|ty| ty.array_of()).filter(|array| array.oid() != 0);
+        let arrays = BASE_TYPES.iter().map(|ty| ty.array_of()).filter(|array| array.exists());
         BASE_TYPES.iter().copied().chain(arrays)
+    }
+
+    /// False of the arrays of the few types that have none.
+    pub(crate) fn exists(self) -> bool {
+        self.oid() != 0
+    }
+
+    pub(crate) fn require_existence(self) -> Result<Type> {
+        if !self.exists() {
+            bail!(UNDEFINED_OBJECT, "could not find array type for data type {}", self.base());
+        }
+        Ok(self)
     }
 
     pub fn element(self) -> Option<Type> {

@@ -39,6 +39,7 @@ SELECT 'nowhere.diary'::regclass
 SELECT to_regclass('nowhere.diary'), to_regtype('nothing'), 'public'::regnamespace
 SELECT v, v[0], v[0:0], 2 = ANY (v), array_length(v, 1), v::int[] FROM (SELECT '2 1'::int2vector) AS t(v)
 SELECT (information_schema._pg_expandarray('7 8'::int2vector)).*
+SELECT ROW(ARRAY[''::void])
 SELECT ''::oidvector, cardinality(''::oidvector), ''::oidvector::oid[]::text = '{}'
 
 -- Records and functions with several columns.

@@ -1,16 +1,23 @@
 //! The names of functions and operators, with or without their arguments' types.
 
+use std::sync::LazyLock;
+
 use super::identifier::{may_be_built_in, qualified_name};
 use super::{format_type, parse};
 use crate::{Context, ObjectKind, Result, Type, listing, quote_identifier};
 
-/// The OID, name and argument types of each built-in object that `ty` refers to.
-fn built_in(ty: Type) -> Vec<(u32, &'static str, Vec<u32>)> {
-    if ty.referent() == Some(ObjectKind::Operator) {
+/// An OID, a name, and the OIDs of the arguments' types.
+type Signature = (u32, &'static str, Vec<u32>);
+
+/// The built-in objects that `ty` refers to.
+fn built_in(ty: Type) -> &'static [Signature] {
+    static OPERATORS: LazyLock<Vec<Signature>> = LazyLock::new(|| {
         listing::operators().iter().map(|o| (o.oid, o.name, vec![o.left, o.right])).collect()
-    } else {
+    });
+    static PROCEDURES: LazyLock<Vec<Signature>> = LazyLock::new(|| {
         listing::procedures().iter().map(|p| (p.oid, &*p.name, p.arguments.clone())).collect()
-    }
+    });
+    if ty.referent() == Some(ObjectKind::Operator) { &OPERATORS } else { &PROCEDURES }
 }
 
 fn has_arguments(ty: Type) -> bool {
@@ -23,7 +30,7 @@ pub fn find(ty: Type, input: &str, context: &Context) -> Result<Option<u32>> {
         false => (input, None),
     };
     let (schema, name) = qualified_name(name)?;
-    let mut found = built_in(ty).into_iter().filter(|(_, known, types)| {
+    let mut found = built_in(ty).iter().filter(|(_, known, types)| {
         may_be_built_in(schema.as_deref())
             && *known == name
             && arguments.as_ref().is_none_or(|arguments| arguments == types)
@@ -33,7 +40,7 @@ pub fn find(ty: Type, input: &str, context: &Context) -> Result<Option<u32>> {
             bail!(AMBIGUOUS_FUNCTION, "more than one routine named \"{input}\"")
         }
         (None, _, Some(kind)) => context.names.find(kind, schema.as_deref(), &name),
-        (only, ..) => Ok(only.map(|(oid, ..)| oid)),
+        (only, ..) => Ok(only.map(|&(oid, ..)| oid)),
     }
 }
 
