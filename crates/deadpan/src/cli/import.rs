@@ -108,7 +108,12 @@ pub fn run(args: Args) -> Result<()> {
     Ok(summaries.iter().try_for_each(report)?)
 }
 
-fn import(files: &[PathBuf], options: &Options, name: &str, database: DatabaseOptions) -> Result<Vec<Summary>> {
+fn import(
+    files: &[PathBuf],
+    options: &Options,
+    name: &str,
+    database: DatabaseOptions,
+) -> Result<Vec<Summary>> {
     let style =
         ProgressStyle::with_template("{msg} {wide_bar} {bytes} of {total_bytes}, {eta} left")?;
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
@@ -133,7 +138,10 @@ fn import(files: &[PathBuf], options: &Options, name: &str, database: DatabaseOp
         return finish(&mut Remote::connect(stream, name).map_err(deadpan_import::Error::from)?);
     }
     let database = password::open_and_adopt(database)?;
-    let summaries = database.connect_to(name).map_err(fatal).and_then(|connection| finish(&mut Local(connection)));
+    let summaries = database
+        .connect_to(name)
+        .map_err(fatal)
+        .and_then(|connection| finish(&mut Local(connection)));
     let closed = database.close().map_err(fatal);
     summaries.and_then(|summaries| closed.map(|()| summaries))
 }

@@ -80,7 +80,8 @@ impl Remote {
     /// The server's side. When the command goes away, its transaction is rolled back.
     pub fn serve(stream: UnixStream, database: &Database) -> io::Result<()> {
         let mut remote = Remote(BufReader::new(stream));
-        let mut connection = match database.connect_to(&String::deserialize_reader(&mut remote.0)?) {
+        let mut connection = match database.connect_to(&String::deserialize_reader(&mut remote.0)?)
+        {
             Ok(connection) => connection,
             Err(error) => return remote.ask(&Reply::Ended(Err(error.into()))),
         };

@@ -116,7 +116,9 @@ impl Column {
             }
             _ => match text.trim() {
                 "" => return,
-                text if text.starts_with(char::is_alphabetic) && self.is_surely_text() => Kind::Text,
+                text if text.starts_with(char::is_alphabetic) && self.is_surely_text() => {
+                    Kind::Text
+                }
                 text if origin == Origin::Cell && is_boolean(text) => Kind::Boolean,
                 // A string of digits stays a string, but may be bound for a column of numbers.
                 text => match self.add_number(text, place) {

@@ -52,6 +52,7 @@ scripts! {
     subqueries
     system
     transactions
+    types
     upserts
     views
     warehouse
