@@ -36,7 +36,7 @@ impl<'a> Binder<'a> {
                 self.found.tables.push(table.clone());
                 let mut scope = self.stored_table(&row, &name.name);
                 let attnums = table.columns.iter().map(|column| column.attnum);
-                self.pin_columns(table.oid, attnums, &mut scope.columns);
+                self.pin_columns(table.oid, attnums, &mut scope);
                 Ok((Rel::Scan(row), scope))
             }
             Relation::View(view) => self.view_item(view, &name.name),
@@ -59,7 +59,7 @@ impl<'a> Binder<'a> {
         let (rel, mut scope) = self.derived_item(bound, name, None)?;
         let mut table = scope.tables.remove(0);
         table.schema = self.catalog.schema(view.parent).map(|schema| schema.name.clone());
-        self.pin_columns(view.oid, 1.., &mut table.columns);
+        self.pin_columns(view.oid, 1.., &mut table);
         Ok((rel, table))
     }
 
@@ -67,17 +67,19 @@ impl<'a> Binder<'a> {
         let schema = name.schema.as_deref();
         let built_in =
             schema.is_none_or(|schema| schema == "pg_catalog").then(|| Type::from_name(&name.name));
-        let named = match built_in {
-            Some(Ok(ty)) => ty,
-            _ => match self.context.names.find(ObjectKind::Type, schema, &name.name)? {
-                Some(oid) => Type::Enum(oid),
-                None if self.catalog.search(Space::Type, schema, &name.name).is_some() => {
-                    return Err(Error::unsupported("a table's row type"));
-                }
-                None => built_in.unwrap_or_else(|| {
-                    bail!(UNDEFINED_OBJECT, "type \"{}\" does not exist", name.name)
-                })?,
-            },
+        let defined = |name| self.context.names.find(ObjectKind::Type, schema, name);
+        let named = if let Some(Ok(ty)) = built_in {
+            ty
+        } else if let Some(oid) = defined(&name.name)? {
+            Type::Enum(oid)
+        } else if let Some(oid) = name.name.strip_prefix('_').map_or(Ok(None), defined)? {
+            Type::Enum(oid).array_of()
+        } else if self.catalog.search(Space::Type, schema, &name.name).is_some() {
+            return Err(Error::unsupported("a table's row type"));
+        } else {
+            built_in.unwrap_or_else(|| {
+                bail!(UNDEFINED_OBJECT, "type \"{}\" does not exist", name.name)
+            })?
         };
         let ty = if name.is_array { named.array_of() } else { named };
         Ok(ColumnType::new(ty, ty.typmod(&name.modifiers)?))

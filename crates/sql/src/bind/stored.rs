@@ -92,12 +92,12 @@ impl<'a> Binder<'a> {
         bound
     }
 
-    /// Gives a relation the columns that stored SQL knew it by, or notes them.
+    /// Gives a relation the schema and columns that stored SQL knew it by, or notes them.
     pub(super) fn pin_columns(
         &mut self,
         relation: Oid,
         attnums: impl Iterator<Item = Attnum>,
-        columns: &mut Vec<ScopeColumn>,
+        ScopeTable { columns, schema, .. }: &mut ScopeTable,
     ) {
         match &mut self.pinning {
             Pinning::Live => {}
@@ -108,9 +108,12 @@ impl<'a> Binder<'a> {
                     addresses.extend(scoped.expr.as_column().map(|id| (id, address)));
                     names.push((column, scoped.name.to_string()));
                 }
-                recorder.pins().columns.insert(relation, names);
+                let mut pins = recorder.pins();
+                pins.columns.insert(relation, names);
+                pins.schemas.extend(schema.clone().map(|schema| (relation, schema)));
             }
             Pinning::Replaying(pins) => {
+                *schema = pins.schemas.get(&relation).cloned();
                 let mut present: HashMap<_, _> = attnums.zip(mem::take(columns)).collect();
                 for (attnum, name) in pins.columns.get(&relation).into_iter().flatten() {
                     // One that could be dropped is not used, but a list of aliases still counts it.
@@ -187,7 +190,7 @@ impl<'a> Binder<'a> {
     }
 
     fn pinned_row(&mut self, table: &Table, mut scope: ScopeTable) -> Scope {
-        self.pin_columns(table.oid, table.columns.iter().map(|c| c.attnum), &mut scope.columns);
+        self.pin_columns(table.oid, table.columns.iter().map(|c| c.attnum), &mut scope);
         match &self.pinning {
             Pinning::Live => {}
             Pinning::Recording(recorder, _) => recorder.pins().row_name.clone_from(&table.name),

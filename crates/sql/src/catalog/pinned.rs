@@ -36,6 +36,8 @@ pub struct Pins {
     pub(super) labels: BTreeMap<Oid, Vec<EnumLabel>>,
     /// The columns that each relation had.
     pub columns: BTreeMap<Oid, Vec<(Attnum, String)>>,
+    /// The name that each relation's schema had.
+    pub schemas: BTreeMap<Oid, String>,
     /// For an expression over a row, the name that the table had.
     pub row_name: String,
     /// What must outlast it.
@@ -94,6 +96,8 @@ impl StoredExpr {
         let mut pins = Pins::clone(&self.pins);
         let columns = pins.columns.remove(&from).unwrap_or_default().into_iter();
         pins.columns.insert(to, columns.map(|(column, name)| (attnum(column), name)).collect());
+        let schema = pins.schemas.remove(&from);
+        pins.schemas.extend(schema.map(|schema| (to, schema)));
         let moved = |used: Address| match used {
             Address { oid, column: 1.. } if oid == from => {
                 Address { oid: to, column: attnum(used.column) }

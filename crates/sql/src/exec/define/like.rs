@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deadpan_syntax::ast::{self, Including, Kind, Name};
-use deadpan_types::{Result, bail};
+use deadpan_types::{Error, Result, SqlState, bail};
 
 use super::{Definer, column::new_column, index::KeyKind};
 use crate::catalog::{
@@ -36,7 +36,10 @@ impl Definer<'_> {
         name: &Name,
         including: Including,
     ) -> Result<(Vec<TableColumn>, Option<Arc<Table>>)> {
-        self.find(Kind::Table, name)?;
+        self.find(Kind::Table, name).map_err(|error| match error.code {
+            SqlState::INSUFFICIENT_PRIVILEGE => Error::unsupported("LIKE with a system catalog"),
+            _ => error,
+        })?;
         let column = |name: &String, ty, not_null, comment: &Option<String>| TableColumn {
             comment: comment.clone().filter(|_| including.comments),
             ..new_column(0, name.clone(), ty, not_null)

@@ -30,7 +30,9 @@ use deadpan_syntax::{
     ast::{self, Definition},
     parse_expression,
 };
-use deadpan_types::{ColumnType, Context, Error, Result, SqlState, Volatility};
+use deadpan_types::{
+    Cast, CastContext, ColumnType, Context, Error, Result, SqlState, Type, Volatility,
+};
 
 use super::Run;
 use crate::{
@@ -186,6 +188,14 @@ fn vanished() -> Error {
 /// Whether the expression gives the same for the same row, always.
 fn is_immutable(expr: &Expr) -> bool {
     !expr.any(&mut |part| match &part.op {
+        // It is declared stable for the sake of those types whose text depends on settings.
+        Op::Call(function) if function.name() == "||" && function.result() == Type::Text => {
+            let to_text = |arg: &Expr| Cast::find(arg.ty, Type::Text, CastContext::Explicit);
+            part.args
+                .iter()
+                .filter_map(to_text)
+                .any(|cast| cast.volatility() != Volatility::Immutable)
+        }
         Op::Call(function) => function.volatility() != Volatility::Immutable,
         Op::Cast(cast) => cast.volatility() != Volatility::Immutable,
         Op::Routine(routine) => routine.volatility != Volatility::Immutable,

@@ -86,7 +86,7 @@ CREATE TYPE u AS ENUM ()
 CREATE TABLE mood (a int)
 CREATE TYPE twice AS ENUM ('a', 'a')
 CREATE TYPE long AS ENUM ('0123456789012345678901234567890123456789012345678901234567890123')
-CREATE TABLE t (id int, m public.mood DEFAULT 'ok' CHECK (m <> 'sad'), ms mood[])
+CREATE TABLE t (id int, m public.mood DEFAULT 'ok' CHECK (m <> 'sad'), ms _mood)
 CREATE INDEX ON t (m)
 INSERT INTO t VALUES (1, 'happy', '{ok,sad}')
 ALTER TYPE mood ADD VALUE 'fine' AFTER 'ok'

@@ -112,3 +112,13 @@ SELECT * FROM emptied
 SET search_path = pg_temp, public
 CREATE TABLE y (a int)
 SELECT * FROM pg_temp.y
+-- Stored SQL may qualify a column by its schema.
+RESET search_path
+CREATE TABLE qualified (a int CHECK (public.qualified.a > 0), b text GENERATED ALWAYS AS ('#' || a) STORED)
+CREATE VIEW v AS SELECT public.qualified.b FROM qualified
+CREATE SCHEMA elsewhere
+ALTER TABLE qualified SET SCHEMA elsewhere
+INSERT INTO elsewhere.qualified VALUES (0)
+INSERT INTO elsewhere.qualified VALUES (1)
+SELECT * FROM v
+ALTER TABLE elsewhere.qualified ADD c text GENERATED ALWAYS AS ('#' || to_timestamp(a)) STORED

@@ -89,6 +89,10 @@ pub fn sequence(s: pg::AlterSeqStmt) -> Result<Definition> {
 pub fn enumeration(s: pg::AlterEnumStmt) -> Result<Definition> {
     let action = match non_empty(s.old_val) {
         Some(from) => Alteration::RenameLabel { from, to: s.new_val },
+        // The parser's tree does not tell an empty label from none.
+        None if s.new_val_neighbor.is_empty() && !s.new_val_is_after => {
+            return unsupported("renaming an empty label, or adding one before it");
+        }
         None => Alteration::AddLabel {
             label: s.new_val,
             place: non_empty(s.new_val_neighbor).map(|label| (label, s.new_val_is_after)),
