@@ -38,14 +38,15 @@ impl<'a> Editor<'a> {
     /// Creates or replaces an object. Fails if one of its names is taken.
     pub fn save(&mut self, object: impl Into<Object>) -> Result<()> {
         let new: Object = object.into();
-        let mut objects = Objects::clone(&self.catalog);
-        objects.remove(new.oid);
         let mut own = BTreeSet::new();
         for Claim { parent, space, name, .. } in new.claims() {
-            if !own.insert((space, name)) || objects.named(parent, space, name).is_some() {
+            let holder =
+                self.catalog.named(parent, space, name).and_then(|oid| self.catalog.holder(oid));
+            if !own.insert((space, name)) || holder.is_some_and(|holder| holder.oid != new.oid) {
                 return Err(already_exists(space, name));
             }
         }
+        let mut objects = Objects::clone(&self.catalog);
         self.changed.insert(new.oid);
         objects.put(new);
         self.adopt(objects)

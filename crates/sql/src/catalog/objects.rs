@@ -1,6 +1,6 @@
 //! One version of everything that is defined, with the maps that find it.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use deadpan_types::{Result, error};
 use imbl::{OrdMap, OrdSet};
@@ -68,19 +68,37 @@ impl Object {
         borsh::object_length(self).unwrap_or_default()
     }
 
-    fn parts(&self) -> Vec<Oid> {
-        match self {
+    /// Each with the object's own OID.
+    fn parts(&self) -> Vec<(Oid, Oid)> {
+        let parts = match self {
             Object::Table(table) => table.parts().collect(),
             Object::View(view) => vec![view.rule()],
             Object::Enum(ty) => ty.labels.iter().map(|label| label.oid).collect(),
             _ => Vec::new(),
-        }
+        };
+        parts.into_iter().map(|part| (part, self.oid)).collect()
     }
 
-    fn constraint_names(&self) -> Vec<(Oid, String, Oid)> {
+    fn constraint_names(&self) -> Vec<(Oid, &str, Oid)> {
         let Object::Table(table) = self else { return Vec::new() };
-        table.constraints().map(|c| (table.parent, c.name().into(), table.oid)).collect()
+        table.constraints().map(|c| (table.parent, c.name(), table.oid)).collect()
     }
+}
+
+/// What only the old object has, then, marked true, what only the new one has.
+fn differences<'a, T: Ord + Copy>(
+    old: Option<&'a Object>,
+    new: Option<&'a Object>,
+    list: impl Fn(&'a Object) -> Vec<T>,
+) -> Vec<(bool, T)> {
+    let [old, new] =
+        [old, new].map(|object| BTreeSet::from_iter(object.map(&list).unwrap_or_default()));
+    let removed = old.difference(&new).map(|&item| (false, item));
+    removed.chain(new.difference(&old).map(|&item| (true, item))).collect()
+}
+
+fn toggle<T: Ord + Clone>(set: &mut OrdSet<T>, item: T, is_added: bool) {
+    _ = if is_added { set.insert(item) } else { set.remove(&item) };
 }
 
 impl Schema {
@@ -126,35 +144,45 @@ impl Objects {
 
     /// Adds or replaces.
     pub(super) fn put(&mut self, object: Object) {
-        self.remove(object.oid);
-        for Claim { parent, space, name, oid } in object.claims() {
-            self.names.entry((parent, space)).or_default().insert(name.into(), oid);
-        }
-        self.holders.extend(object.parts().into_iter().map(|part| (part, object.oid)));
-        self.constraint_names.extend(object.constraint_names());
-        self.dependencies.extend(object.dependencies());
-        self.stored_bytes += object.stored_bytes();
-        self.by_oid.insert(object.oid, object);
+        let old = self.by_oid.insert(object.oid, object.clone());
+        self.reindex(old.as_ref(), Some(&object));
     }
 
-    /// Objects may change in any order, so a name or a part may have passed to another already.
     pub(super) fn remove(&mut self, oid: Oid) {
-        self.system = system::Cache::default();
-        let Some(object) = self.by_oid.remove(&oid) else { return };
-        self.stored_bytes -= object.stored_bytes();
-        for Claim { parent, space, name, oid } in object.claims() {
-            if let Some(names) = self.names.get_mut(&(parent, space))
-                && names.get(name) == Some(&oid)
-            {
+        let old = self.by_oid.remove(&oid);
+        self.reindex(old.as_ref(), None);
+    }
+
+    /// Touches only the entries that differ.
+    fn reindex(&mut self, old: Option<&Object>, new: Option<&Object>) {
+        self.stored_bytes += new.map_or(0, Object::stored_bytes);
+        self.stored_bytes -= old.map_or(0, Object::stored_bytes);
+        for (is_added, Claim { parent, space, name, oid }) in differences(old, new, Object::claims)
+        {
+            let names = self.names.entry((parent, space)).or_default();
+            if is_added {
+                names.insert(name.into(), oid);
+            } else if names.get(name) == Some(&oid) {
+                // Objects are loaded in any order, so another may have taken the name already.
                 names.remove(name);
-                if names.is_empty() {
-                    self.names.remove(&(parent, space));
-                }
+            }
+            if names.is_empty() {
+                self.names.remove(&(parent, space));
             }
         }
-        object.parts().iter().for_each(|part| _ = self.holders.remove(part));
-        object.constraint_names().iter().for_each(|name| _ = self.constraint_names.remove(name));
-        object.dependencies().iter().for_each(|known| _ = self.dependencies.remove(known));
+        for (is_added, (part, holder)) in differences(old, new, Object::parts) {
+            _ = if is_added {
+                self.holders.insert(part, holder)
+            } else {
+                self.holders.remove(&part)
+            };
+        }
+        for (is_added, (schema, name, table)) in differences(old, new, Object::constraint_names) {
+            toggle(&mut self.constraint_names, (schema, name.into(), table), is_added);
+        }
+        for (is_added, dependency) in differences(old, new, Object::dependencies) {
+            toggle(&mut self.dependencies, dependency, is_added);
+        }
     }
 
     pub(super) fn last_oid(&self) -> Oid {

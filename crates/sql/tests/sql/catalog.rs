@@ -102,18 +102,19 @@ fn a_long_migration_does_not_slow_down() {
     let database = Database::new();
     let mut client = database.connect();
     client.run("BEGIN; CREATE TABLE t0 (id int PRIMARY KEY)");
-    let mut create = |tables: std::ops::Range<usize>| {
-        let start = Instant::now();
-        for i in tables {
-            let parent = i - 1;
+    // The quickest of many is the least disturbed by other work.
+    let mut quickest = |tables: std::ops::Range<usize>| {
+        let create = |i: usize| {
+            let (start, parent) = (Instant::now(), i - 1);
             client.run(&format!(
                 "CREATE TABLE t{i} (id serial PRIMARY KEY, up int REFERENCES t{parent})"
             ));
-        }
-        start.elapsed()
+            start.elapsed()
+        };
+        tables.map(create).min().unwrap()
     };
-    let (early, _, late) = (create(1..100), create(100..900), create(900..1000));
-    assert!(late < 6 * early, "{early:?} at first, and {late:?} at last");
+    let (early, _, late) = (quickest(1..100), quickest(100..900), quickest(900..1000));
+    assert!(late < 5 * early, "{early:?} at first, and {late:?} at last");
     client.run("INSERT INTO t999 DEFAULT VALUES; COMMIT");
     assert_eq!(client.run("TABLE t999"), ["1|NULL"]);
     client.run("DROP SCHEMA public CASCADE");

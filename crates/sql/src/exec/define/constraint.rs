@@ -44,7 +44,8 @@ pub fn in_order(constraints: impl IntoIterator<Item = ast::Constraint>) -> Vec<a
 
 impl Definer<'_> {
     pub(super) async fn add_constraint(&mut self, oid: Oid, new: &ast::Constraint) -> Result<()> {
-        let (table, name, deferral) = (self.table(oid)?, new.name.as_ref(), deferral(new.deferral));
+        let (table, name, deferral) =
+            (self.lock(oid).await?, new.name.as_ref(), deferral(new.deferral));
         let is_index = |name: &&String| {
             matches!(new.kind, ConstraintKind::Key(_)) && self.has_relation(table.parent, name)
         };

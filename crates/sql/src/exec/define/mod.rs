@@ -33,6 +33,7 @@ use deadpan_syntax::{
 use deadpan_types::{
     Cast, CastContext, ColumnType, Context, Error, Result, SqlState, Type, Volatility,
 };
+use futures_lite::future::yield_now;
 
 use super::Run;
 use crate::{
@@ -142,6 +143,8 @@ impl<'a> Definer<'a> {
 
     /// Keeps writers out, and makes them plan again afterwards.
     async fn lock(&self, table: Oid) -> Result<Arc<Table>> {
+        // Nearly every step comes this way, and a statement can be cancelled between them.
+        yield_now().await;
         let table = self.table(table)?;
         self.editor.txn.lock_table(table.number, LockMode::Exclusive).await.sql()?;
         Ok(table)

@@ -1,13 +1,11 @@
 //! Makes temporary schemas, and clears them.
 
-use deadpan_kv::{Columns, Direction, KeyRange};
 use deadpan_syntax::ast::Cleared;
 use deadpan_types::Result;
 
 use super::{Definer, removal::Behavior};
 use crate::{
     catalog::{Object, Oid, OnCommit, Schema, Space},
-    error::IntoSql,
     exec::Run,
 };
 
@@ -46,23 +44,12 @@ impl Definer<'_> {
             }
             Cleared::OnCommit => {
                 let emptied: Vec<_> = with(OnCommit::DeleteRows).map(|table| table.oid).collect();
-                self.delete_rows(emptied).await?;
+                for table in self.with_referencing(emptied, false)? {
+                    self.empty(table).await?;
+                }
                 with(OnCommit::Drop).map(|table| table.oid.into()).collect()
             }
         };
         if doomed.is_empty() { Ok(()) } else { self.drop(doomed, Behavior::Quiet).await }
-    }
-
-    /// Leaves empty tables alone, so that a transaction that only read stays one.
-    async fn delete_rows(&mut self, tables: Vec<Oid>) -> Result<()> {
-        let view = self.statement.view.untracked();
-        for oid in self.with_referencing(tables, false)? {
-            let tree = self.table(oid)?.rows();
-            let mut rows = view.scan(tree, vec![KeyRange::ALL], Direction::Forward, Columns::ALL);
-            if !rows.next(1).await.sql()?.is_empty() {
-                self.empty(oid).await?;
-            }
-        }
-        Ok(())
     }
 }

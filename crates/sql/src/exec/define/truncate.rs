@@ -1,5 +1,6 @@
 //! TRUNCATE.
 
+use deadpan_kv::{Columns, Direction, KeyRange};
 use deadpan_syntax::ast::{Kind, Name};
 use deadpan_types::{Result, error};
 
@@ -18,9 +19,9 @@ impl Definer<'_> {
     ) -> Result<()> {
         let tables = names.iter().map(|name| self.require(Kind::Table, name));
         for oid in self.with_referencing(tables.collect::<Result<_>>()?, cascade)? {
-            let table = self.empty(oid).await?;
-            if table.primary().is_none() {
-                self.editor.save(TableDefinition { incarnation: self.random(), ..table })?;
+            if self.empty(oid).await? && self.table(oid)?.primary().is_none() {
+                self.editor
+                    .save(TableDefinition { incarnation: self.random(), ..self.draft(oid)? })?;
             }
             for old in if restart { self.owned_sequences(oid) } else { Vec::new() } {
                 self.editor.save(Sequence { counter: self.random(), first: old.start, ..old })?;
@@ -29,11 +30,18 @@ impl Definer<'_> {
         Ok(())
     }
 
-    pub(super) async fn empty(&self, table: Oid) -> Result<TableDefinition> {
-        for tree in self.take(table).await?.trees() {
+    /// Says whether there were rows. A commit can replace only so many trees, so empty ones stay.
+    pub(super) async fn empty(&self, table: Oid) -> Result<bool> {
+        let (table, view) = (self.take(table).await?, self.editor.txn.latest().untracked());
+        let mut rows =
+            view.scan(table.rows(), vec![KeyRange::ALL], Direction::Forward, Columns::ALL);
+        if rows.next(1).await.sql()?.is_empty() {
+            return Ok(false);
+        }
+        for tree in table.trees() {
             self.editor.txn.clear_tree(tree).await.sql()?;
         }
-        self.draft(table)
+        Ok(true)
     }
 
     /// Adds the tables whose foreign keys would be left dangling, or refuses them.
