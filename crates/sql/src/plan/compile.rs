@@ -17,6 +17,7 @@ use crate::{
     catalog::{Catalog, Table},
     change::Change,
     copy::Format,
+    error::IntoSql,
     logical::{CommonTable, Field, Query},
     stack,
     statistics::Statistics,
@@ -37,7 +38,6 @@ pub struct Compiled {
     /// The catalog that it is good for.
     pub catalog: u64,
     /// What its choices rest on.
-    #[expect(dead_code, reason = "prepared statements will check it")]
     pub statistics: Vec<(Arc<Table>, Arc<Statistics>)>,
     /// If it is to be shown rather than just run.
     pub explanation: Option<Box<Explanation>>,
@@ -73,6 +73,19 @@ impl<S> Action<S> {
 }
 
 impl Compiled {
+    /// Whether the catalog is the same, and no table has clearly changed size.
+    pub async fn suits(&self, catalog: &Catalog, view: &View) -> Result<bool> {
+        if self.catalog != catalog.id {
+            return Ok(false);
+        }
+        for (table, statistics) in &self.statistics {
+            if !statistics.suits(Box::pin(view.magnitude(table.rows())).await.sql()?) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// The command's name, and whether its tag has a row count.
     pub fn command(&self) -> (&'static str, bool) {
         match &self.action {

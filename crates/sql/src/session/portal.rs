@@ -64,7 +64,7 @@ impl Script {
     }
 }
 
-/// A statement that is planned once, and again only when the catalog changes.
+/// A statement that is planned once, and again only when the catalog or a table's size changes.
 #[derive(Clone)]
 pub struct Prepared(pub(super) Arc<PreparedStatement>);
 

@@ -205,12 +205,11 @@ impl Session {
             None => txn.statement().sql()?,
         };
         let (catalog, prepared) = (self.catalog(&view).await?, &*portal.prepared.0);
-        let cached =
-            prepared.compiled.lock().clone().filter(|compiled| compiled.catalog == catalog.id);
+        let cached = prepared.compiled.lock().clone();
         let compiled = match (cached, &prepared.statement) {
-            (Some(compiled), _) => compiled,
-            (None, None) => return Err(Error::internal("an empty statement has no plan")),
-            (None, Some(statement)) => {
+            (Some(compiled), _) if compiled.suits(&catalog, &view).await? => compiled,
+            (_, None) => return Err(Error::internal("an empty statement has no plan")),
+            (_, Some(statement)) => {
                 let compiled =
                     compile(statement, Some(&prepared.parameters), &catalog, &view, &self.context);
                 let compiled = Arc::new(Box::pin(compiled).await?);

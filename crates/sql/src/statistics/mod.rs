@@ -57,7 +57,7 @@ impl Statistics {
     }
 
     /// Tables of a few rows all get the same plans.
-    fn suits(&self, magnitude: f64) -> bool {
+    pub fn suits(&self, magnitude: f64) -> bool {
         const FEW: f64 = 16.0;
         (1.0 / DRIFT..=DRIFT).contains(&((magnitude + FEW) / (self.magnitude + FEW)))
     }
