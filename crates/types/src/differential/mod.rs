@@ -175,6 +175,8 @@ fn all_overloads() -> impl Iterator<Item = (&'static str, &'static Overload)> {
             // These have tests of their own.
             && !overload.parameters.contains(&Parameter::Is(Type::Record))
             && !name.contains("_to_record")
+            // PostgreSQL has only syntax for these.
+            && !matches!(*name, "array_set_element" | "array_set_slice" | "jsonb_set_element")
     })
 }
 
