@@ -155,6 +155,7 @@ impl Objects {
 
     /// Touches only the entries that differ.
     fn reindex(&mut self, old: Option<&Object>, new: Option<&Object>) {
+        self.system = system::Cache::default();
         self.stored_bytes += new.map_or(0, Object::stored_bytes);
         self.stored_bytes -= old.map_or(0, Object::stored_bytes);
         for (is_added, Claim { parent, space, name, oid }) in differences(old, new, Object::claims)

@@ -86,8 +86,8 @@ impl SystemRelation {
     }
 }
 
-/// Each paragraph of `declarations` is a kind, a name, an OID, and columns written `name:type`, with
-/// a `*` after those of a table's primary key and a `?` after those that may be NULL.
+/// Each paragraph of `declarations` is a kind, a name, an OID, and columns written `name:type`.
+/// In a table, `*` marks those of the primary key and `?` those that may be NULL.
 fn declare(
     schema: Oid,
     declarations: &'static str,

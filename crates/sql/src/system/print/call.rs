@@ -5,7 +5,7 @@ use deadpan_types::{Result, Routine, Type, quote_identifier, resolve_function};
 
 use super::{
     from::Columns,
-    term::{Shape, Term, commas, when},
+    term::{Place, Shape, Term, commas, enclosed, when},
     writer::Writer,
 };
 
@@ -25,7 +25,7 @@ fn signature(name: &str, given: &[Type]) -> Option<(Vec<Type>, Type, Columns)> {
 }
 
 /// The standard's syntax for a function, which is kept where it was used.
-fn special_syntax(call: &ast::Call, arguments: &[Term]) -> Option<String> {
+fn special_syntax(writer: &Writer, call: &ast::Call, arguments: &[Term]) -> Option<String> {
     let side = |name| match name {
         "ltrim" => "LEADING",
         "rtrim" => "TRAILING",
@@ -39,7 +39,11 @@ fn special_syntax(call: &ast::Call, arguments: &[Term]) -> Option<String> {
             }
             _ => return None,
         },
-        ("timezone", [zone, time]) => format!("({time} AT TIME ZONE {zone})"),
+        ("timezone", [_, _]) => {
+            let [zone, time] =
+                [0, 1].map(|at| writer.operand(arguments[at].as_written(), Place::Other));
+            format!("({time} AT TIME ZONE {zone})")
+        }
         ("position", [text, part]) => format!("POSITION(({part}) IN ({text}))"),
         ("substring", _) if !arguments.get(1)?.ty.is_integer() => return None,
         ("substring", [text, start]) => format!("SUBSTRING({text} FROM {start})"),
@@ -83,7 +87,7 @@ impl Writer<'_> {
         if let Some(last) = arguments.last_mut().filter(|_| call.variadic) {
             last.text.insert_str(0, "VARIADIC ");
         }
-        let text = match call.sql_syntax.then(|| special_syntax(call, &arguments)).flatten() {
+        let text = match call.sql_syntax.then(|| special_syntax(self, call, &arguments)).flatten() {
             Some(text) => text,
             None => self.plain_call(call, &commas(arguments))?,
         };
@@ -111,7 +115,7 @@ impl Writer<'_> {
     /// A key of a sort or a group.
     pub fn key(&self, term: &Term) -> String {
         let is_bare = matches!(term.shape, Shape::Column(_) | Shape::Constant | Shape::Literal(_));
-        super::term::enclosed(!is_bare && (self.pretty || term.shape == Shape::Call), &term.text)
+        enclosed(!is_bare && (self.pretty || term.shape == Shape::Call), &term.text)
     }
 
     fn order_by(&mut self, keys: &[(Expr, Order)]) -> Result<String> {

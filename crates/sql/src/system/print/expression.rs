@@ -1,4 +1,4 @@
-//! Expressions, with the casts and spellings that PostgreSQL shows, which clients parse and compare.
+//! Expressions, with the casts and spellings that PostgreSQL shows and that clients parse.
 //! The binder's own result will not do: it folds constants and rewrites constructs.
 
 use deadpan_syntax::ast::{self, Expr, Literal};
@@ -115,7 +115,9 @@ impl Writer<'_> {
                     _ => quantifier(operator, *all),
                 };
                 let [ty, ..] = self.operands(Some(&value), operator, &query);
-                let text = format!("({} {test} {})", self.coerce(value, ty)?.text, query.text);
+                let place = Place::Arithmetic { rank: 0, is_left: true };
+                let value = self.operand(&self.coerce(value, ty)?, place);
+                let text = format!("({value} {test} {})", query.text);
                 Term::new(text, Type::Bool, query.shape)
             }
             Expr::Parameter(_) | Expr::Default | Expr::AllFields(_) => return Err(unprintable()),

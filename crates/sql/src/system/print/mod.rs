@@ -9,10 +9,12 @@ mod writer;
 
 use std::fmt;
 
-use deadpan_types::{Context, Result, Type, ValueRef, key::SortOrder, quote_identifier};
+use deadpan_types::{
+    ColumnType, Context, Result, Type, ValueRef, key::SortOrder, quote_identifier,
+};
 use query::Wanted;
 use term::{Shape, Term, commas, enclosed, finished, when};
-use writer::Writer;
+use writer::{Writer, for_reading};
 
 use crate::catalog::{
     Attnum, Catalog, Constraint, Deferral, ForeignKey, Header, Index, IndexKind, KeyAction, Oid,
@@ -91,22 +93,22 @@ pub fn view(catalog: &Catalog, context: &Context, view: &View, pretty: bool) -> 
 impl Printer<'_> {
     pub fn referenced(&self, reference: Reference) -> Result<Option<String>> {
         let table = self.table;
-        let found: Vec<(&StoredExpr, Type)> = match reference {
+        let found: Vec<(&StoredExpr, ColumnType)> = match reference {
             Reference::Default(oid) => Vec::from_iter(table.columns.iter().find_map(|column| {
                 let (_, value) = column.default.stored().filter(|default| default.0 == oid)?;
-                Some((value, column.ty.ty))
+                Some((value, column.ty))
             })),
             Reference::Check(oid) => {
                 let check = table.checks.iter().filter(|check| check.oid == oid);
-                check.map(|check| (&check.condition, Type::Bool)).collect()
+                check.map(|check| (&check.condition, Type::Bool.into())).collect()
             }
             Reference::Keys(oid) => {
                 let keys = table.index(oid).into_iter().flat_map(|index| &index.expressions);
-                keys.map(|(key, ty)| (key, ty.ty)).collect()
+                keys.map(|(key, ty)| (key, *ty)).collect()
             }
             Reference::Predicate(oid) => {
                 let predicate = table.index(oid).and_then(|index| index.predicate.as_ref());
-                Vec::from_iter(predicate.map(|predicate| (predicate, Type::Bool)))
+                Vec::from_iter(predicate.map(|predicate| (predicate, Type::Bool.into())))
             }
         };
         let printed = found.into_iter().map(|(stored, ty)| self.expression(stored, ty));
@@ -114,14 +116,18 @@ impl Printer<'_> {
         Ok((!printed.is_empty()).then(|| commas(printed)))
     }
 
-    fn expression(&self, stored: &StoredExpr, ty: Type) -> Result<String> {
+    fn expression(&self, stored: &StoredExpr, ty: ColumnType) -> Result<String> {
         Ok(finished(&self.term(stored, ty)?.text))
     }
 
-    fn term(&self, stored: &StoredExpr, ty: Type) -> Result<Term> {
+    fn term(&self, stored: &StoredExpr, ty: ColumnType) -> Result<Term> {
         let mut writer = Writer::new(self.catalog, self.context, stored, self.pretty)?;
         writer.see_row(self.table.oid);
-        Ok(writer.term_of(stored.parsed()?, ty)?.as_written().clone())
+        let term = writer.term(stored.parsed()?)?;
+        match term.shape {
+            Shape::Literal(_) => writer.cast(term, for_reading(ty)),
+            _ => Ok(term),
+        }
     }
 
     /// With its schema, if the search path does not lead to it.
@@ -158,7 +164,7 @@ impl Printer<'_> {
             sql += &format!(" WITH ({})", commas(options));
         }
         if let Some(predicate) = &index.predicate {
-            sql += &format!(" WHERE {}", self.expression(predicate, Type::Bool)?);
+            sql += &format!(" WHERE {}", self.expression(predicate, Type::Bool.into())?);
         }
         Ok(sql)
     }
@@ -175,7 +181,7 @@ impl Printer<'_> {
             return Ok(self.columns([at]));
         };
         let (stored, ty) = &index.expressions[expression];
-        let term = self.term(stored, ty.ty)?;
+        let term = self.term(stored, *ty)?;
         Ok(finished(&enclosed(term.shape != Shape::Call, &term.text)))
     }
 
@@ -196,7 +202,7 @@ impl Printer<'_> {
             ),
             Constraint::Check(check) => format!(
                 "CHECK ({}){}{}",
-                self.expression(&check.condition, Type::Bool)?,
+                self.expression(&check.condition, Type::Bool.into())?,
                 when(check.no_inherit, " NO INHERIT"),
                 when(!check.validated, " NOT VALID"),
             ),

@@ -1,4 +1,4 @@
-//! Queries, in PostgreSQL's layout. Each is printed as if at the margin, and indented by its parent.
+//! Queries, in PostgreSQL's layout. Each is printed at the margin, and indented by its parent.
 
 use std::rc::Rc;
 

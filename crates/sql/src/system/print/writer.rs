@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use deadpan_syntax::ast::Literal;
 use deadpan_types::{
-    Cast, CastContext, Category, ColumnType, Context, Error, Result, Type, Typmod, Value, bail,
-    common_type, resolve_operator,
+    Cast, CastContext, Category, ColumnType, Context, Error, Result, Type, Typmod, Value, ValueRef,
+    bail, common_type, resolve_operator,
 };
 
 use super::{
@@ -35,6 +35,11 @@ pub struct Writer<'a> {
 
 pub fn unprintable() -> Error {
     Error::unsupported("printing this definition")
+}
+
+/// An interval's fields decide how a literal is read. Other modifiers apply afterwards.
+pub fn for_reading(ty: ColumnType) -> ColumnType {
+    if ty.ty == Type::Interval { ty } else { ty.ty.into() }
 }
 
 impl<'a> Writer<'a> {
@@ -117,7 +122,10 @@ impl<'a> Writer<'a> {
 
     pub fn cast(&self, term: Term, to: ColumnType) -> Result<Term> {
         if let Shape::Literal(text) = &term.shape {
-            let value = text.as_ref().map(|text| to.ty.parse_text(text, &self.pinned));
+            let read = Cast::find(Type::Unknown, for_reading(to), CastContext::Explicit)
+                .ok_or_else(unprintable)?;
+            let value =
+                text.as_ref().map(|text| read.apply_value(ValueRef::Text(text), &self.pinned));
             return Ok(self.constant(&value.transpose()?.unwrap_or_default(), to));
         }
         if term.ty == to.ty && to.typmod == Typmod::NONE {

@@ -206,4 +206,5 @@ SELECT current_database() AS specific_catalog, 'pg_catalog' AS specific_schema,
     CASE WHEN place > pronargs THEN 'OUT' ELSE 'IN' END AS parameter_mode, 'NO' AS is_result,
     'NO' AS as_locator, nullif(proargnames[place], '') AS parameter_name,
     format_type(type, NULL) AS data_type
-FROM pg_proc, unnest(coalesce(proallargtypes, proargtypes::oid[])) WITH ORDINALITY AS p (type, place);
+FROM pg_proc,
+    unnest(coalesce(proallargtypes, proargtypes::oid[])) WITH ORDINALITY AS p (type, place);

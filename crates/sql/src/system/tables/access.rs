@@ -29,14 +29,20 @@ const FAMILIES: &[Family] = &[
     ]),
     (1970, "float_ops", &[(10012, "float4_ops", 700), (3123, "float8_ops", 701)]),
     (1974, "network_ops", &[(10015, "inet_ops", 869), (10009, "cidr_ops", 869)]),
-    (1976, "integer_ops", &[(1979, "int2_ops", 21), (1978, "int4_ops", 23), (3124, "int8_ops", 20)]),
+    (1976, "integer_ops", &[
+        (1979, "int2_ops", 21), (1978, "int4_ops", 23), (3124, "int8_ops", 20),
+    ]),
     (1982, "interval_ops", &[(10022, "interval_ops", 1186)]),
     (1988, "numeric_ops", &[(3125, "numeric_ops", 1700)]),
     (1989, "oid_ops", &[(1981, "oid_ops", 26)]),
-    (1994, "text_ops", &[(3126, "text_ops", 25), (10044, "varchar_ops", 25), (10028, "name_ops", 19)]),
+    (1994, "text_ops", &[
+        (3126, "text_ops", 25), (10044, "varchar_ops", 25), (10028, "name_ops", 19),
+    ]),
     (1996, "time_ops", &[(10038, "time_ops", 1083)]),
     (2000, "timetz_ops", &[(10041, "timetz_ops", 1266)]),
-    (2095, "text_pattern_ops", &[(4217, "text_pattern_ops", 25), (4218, "varchar_pattern_ops", 25)]),
+    (2095, "text_pattern_ops", &[
+        (4217, "text_pattern_ops", 25), (4218, "varchar_pattern_ops", 25),
+    ]),
     (2097, "bpchar_pattern_ops", &[(4219, "bpchar_pattern_ops", 1042)]),
     (2968, "uuid_ops", &[(10065, "uuid_ops", 2950)]),
     (3522, "enum_ops", &[(10069, "enum_ops", ANY_ENUM)]),

@@ -2,6 +2,9 @@
 CREATE TYPE mood AS ENUM ('sad', 'it''s fine')
 CREATE TABLE d (a serial, b int DEFAULT -1, c bigint DEFAULT 5000000000, d numeric(5, 2) DEFAULT 1.50, e numeric DEFAULT -1.5, f float8 DEFAULT 1e3, g varchar(9) DEFAULT 'it''s', h char(2) DEFAULT 'a', i text DEFAULT 'a' || 1, j bool DEFAULT 't', k date DEFAULT current_date + 1, l timestamp DEFAULT now(), m timestamptz DEFAULT current_timestamp(3), n interval DEFAULT '36 hours', o int[] DEFAULT ARRAY[1, 2], p text[] DEFAULT ARRAY[]::text[], q jsonb DEFAULT '{"b":1,"a":[]}', r mood DEFAULT 'it''s fine', s mood[] DEFAULT '{sad}', t bytea DEFAULT 'ab', u name DEFAULT current_user, v smallint DEFAULT '7', w text DEFAULT 'x'::varchar(3), x int DEFAULT 2 * (3 + 4), y timestamptz DEFAULT '2020-06-01 12:00+02', z numeric DEFAULT 1::numeric(3, 1), generated numeric GENERATED ALWAYS AS (b * d + 1) STORED)
 SELECT adnum, pg_get_expr(adbin, adrelid), pg_get_expr(adbin, adrelid, true) FROM pg_attrdef ORDER BY adnum
+CREATE TABLE spans (a interval year DEFAULT '1', b interval DEFAULT 2 * interval '2' hour)
+SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = 'spans'::regclass
+DROP TABLE spans
 CREATE TABLE t (i int, s smallint, b bigint, n numeric, f float8, t text, v varchar(9), c char(3), d date, z timestamptz, ok bool, a int[], j jsonb, m mood, "Odd name" int, "order" int)
 CREATE VIEW checks AS SELECT conname, pg_get_constraintdef(oid) AS plain, pg_get_constraintdef(oid, true) AS pretty, conkey FROM pg_constraint WHERE conrelid = 't'::regclass
 ALTER TABLE t ADD CHECK (i > 0), ADD CHECK (s > 0), ADD CHECK (b <> -1), ADD CHECK (n >= 0), ADD CHECK (f < 1.5), ADD CHECK (t <> ''), ADD CHECK (v <> ''), ADD CHECK (c = 'a'), ADD CHECK (d > '2000-01-01'), ADD CHECK (ok), ADD CHECK (m <> 'sad'), ADD CHECK ("Odd name" < "order")
@@ -17,6 +20,7 @@ SELECT * FROM checks WHERE conname ~ '^c' ORDER BY 1
 ALTER TABLE t ADD CONSTRAINT d1 CHECK (length(v) > 1 AND left(t, 1) = upper(c)), ADD CONSTRAINT d2 CHECK (j ->> 'a' = 'b' AND j ? 'c'), ADD CONSTRAINT d3 CHECK (a[1] > 0 AND a[2:] <> a[:3]), ADD CONSTRAINT d4 CHECK (extract(year FROM d) > 1900), ADD CONSTRAINT d5 CHECK (z < now() + interval '1 day') NOT VALID, ADD CONSTRAINT d6 CHECK (i::text <> t AND a @> ARRAY[s]::int[]) NO INHERIT
 SELECT * FROM checks WHERE conname ~ '^d' ORDER BY 1
 ALTER TABLE t ADD CONSTRAINT e1 CHECK (trim(t) <> trim(LEADING 'x' FROM v)), ADD CONSTRAINT e2 CHECK (position('a' IN t) > 0 AND substring(t FROM 1 FOR 2) <> substring(t, 3)), ADD CONSTRAINT e3 CHECK (z AT TIME ZONE 'UTC' > '2000-01-01'), ADD CONSTRAINT e4 CHECK (t COLLATE "C" > 'a')
+ALTER TABLE t ADD CONSTRAINT e5 CHECK ((z + interval '1' day) AT TIME ZONE 'UTC' > '2000-01-01')
 SELECT * FROM checks WHERE conname ~ '^e' ORDER BY 1
 
 CREATE SCHEMA other
