@@ -77,6 +77,24 @@ pub fn too_deep() -> Error {
     error!(STATEMENT_TOO_COMPLEX, "statement is nested more than {} levels deep", syntax::MAX_DEPTH)
 }
 
+/// Parses a client's text, and says where a syntax error is.
+pub fn parse(sql: &str) -> Result<Vec<syntax::Result<syntax::ast::Statement>>> {
+    let parsed = syntax::parse(sql);
+    let position = parsed.as_ref().err().and_then(|error| syntax::locate(sql, error));
+    parsed.sql().map_err(|mut error| {
+        error.position = position.map(|offset| offset as u32 + 1);
+        in_characters(error, sql)
+    })
+}
+
+/// Turns a position in bytes of the text into the one that clients expect.
+pub fn in_characters(mut error: Error, sql: &str) -> Error {
+    if let Some(before) = error.position.and_then(|position| sql.get(..position as usize - 1)) {
+        error.position = Some(before.chars().count() as u32 + 1);
+    }
+    error
+}
+
 /// Converts the result of a lower layer.
 pub trait IntoSql<T> {
     fn sql(self) -> Result<T>;

@@ -49,6 +49,30 @@ pub fn parse_query(text: &str) -> Result<ast::Query> {
     }
 }
 
+/// The byte offset of the token that a syntax error's message quotes. pg_query does not pass the
+/// position on, so this looks for the shortest start of the text that fails in the same way.
+pub fn locate(sql: &str, error: &Error) -> Option<usize> {
+    /// The search parses the text a few more times.
+    const MAX_BYTES: usize = 1 << 20;
+    let Error::Syntax(message) = error else { return None };
+    if message.ends_with(" at end of input") {
+        return Some(sql.len());
+    }
+    let quoted = message
+        .split_once(" at or near \"")?
+        .1
+        .strip_suffix('"')
+        .filter(|_| sql.len() <= MAX_BYTES)?;
+    let Ok(tokens) = pg_query::scan_tokens(sql) else {
+        return sql.strip_suffix(quoted).map(str::len);
+    };
+    let tokens = tokens.iter().map(|token| token.start as usize..token.end as usize);
+    let candidates: Vec<_> =
+        tokens.filter(|token| sql.get(token.clone()) == Some(quoted)).collect();
+    let fails = |end| with_raw_tree(&sql[..end], |_| Ok(())).as_ref() == Err(error);
+    Some(candidates.get(candidates.partition_point(|token| !fails(token.end)))?.start)
+}
+
 /// Decoding and dropping pg_query's tree recurse, so both happen on a stack sized for the text.
 fn with_raw_tree<T>(
     sql: &str,

@@ -36,7 +36,13 @@ impl Binder<'_> {
     fn arguments(&mut self, call: &ast::Call) -> Result<Vec<Expr>> {
         let mut args = self.exprs(&call.arguments)?;
         if call.variadic {
-            let items = args.pop().and_then(array_items);
+            let array = match args.pop() {
+                Some(literal) if literal.ty == Type::Unknown => {
+                    Some(self.coerce(literal, Type::Text.array_of())?)
+                }
+                typed => typed,
+            };
+            let items = array.and_then(array_items);
             args.extend(
                 items.ok_or_else(|| {
                     Error::unsupported("VARIADIC with an array of unknown length")

@@ -1,7 +1,7 @@
 //! Set-returning functions, in a select list or in FROM.
 
 use deadpan_syntax::ast;
-use deadpan_types::{ColumnType, Result, SetFunction, Type, bail};
+use deadpan_types::{ColumnType, Error, Result, SetFunction, Type, bail};
 
 use super::{
     Binder,
@@ -130,6 +130,12 @@ impl Binder<'_> {
                     function.columns.iter().map(define).collect();
                 set.function = set.function.clone().with_columns(columns?);
                 self.note_fields(set.column, output_fields(&set.function));
+            }
+            _ if !function.columns.is_empty()
+                && value.ty == Type::Record
+                && self.fields_of(&value).is_none() =>
+            {
+                return Err(Error::unsupported("a column definition list for this function"));
             }
             _ if !function.columns.is_empty() => {
                 bail!(

@@ -10,7 +10,11 @@ use crate::expr::{Expr, Op};
 
 impl Binder<'_> {
     pub(super) fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
-        self.nested(1, |binder| binder.dispatch(expr))
+        self.nested(1, |binder| binder.dispatch(expr)).map_err(|error| match expr {
+            ast::Expr::Column { location, .. } => self.located(error, *location),
+            ast::Expr::Call(call) => self.located(error, call.location),
+            _ => error,
+        })
     }
 
     pub(super) fn exprs(&mut self, exprs: &[ast::Expr]) -> Result<Vec<Expr>> {
@@ -33,7 +37,7 @@ impl Binder<'_> {
         match expr {
             E::Literal(value) => literal(value),
             E::Parameter(index) => self.parameter(*index),
-            E::Column { table, name } => {
+            E::Column { table, name, .. } => {
                 self.scope_column(table.as_ref(), name).map(|column| column.expr)
             }
             E::AllColumns(table) => self.scope_table(table).map(|table| self.whole_row(table)),

@@ -57,7 +57,9 @@ impl Binder<'_> {
     fn item(&mut self, item: &FromItem, first: ColumnId) -> Result<(Rel, Scope)> {
         self.count_relation()?;
         match item {
-            FromItem::Table { name, alias } => self.named_item(name, alias.as_ref()),
+            FromItem::Table { name, alias, location } => self
+                .named_item(name, alias.as_ref())
+                .map_err(|error| self.located(error, *location)),
             FromItem::Subquery { query, alias, .. } => {
                 let bound = self.query(query, &[])?;
                 self.derived_item(bound, &alias.name, Some(alias))

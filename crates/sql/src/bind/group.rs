@@ -112,7 +112,7 @@ impl Binder<'_> {
     fn group_key(&mut self, key: &ast::Expr, items: &[ScopeColumn]) -> Result<Expr> {
         // Unlike in ORDER BY, an input column hides an output column of the same name.
         let is_input = match key {
-            ast::Expr::Column { table: None, name } => {
+            ast::Expr::Column { table: None, name, .. } => {
                 find_column(&self.level().scope.columns, name)?.is_some()
             }
             _ => false,

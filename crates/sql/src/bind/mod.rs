@@ -27,8 +27,8 @@ mod window;
 use std::{borrow::Cow, sync::Arc};
 
 pub use copy::{CopyFrom, result_format};
-use deadpan_syntax::MAX_DEPTH;
-use deadpan_types::{Context, Result, Type, bail};
+use deadpan_syntax::{MAX_DEPTH, ast::Location};
+use deadpan_types::{Context, Error, Result, Type, bail};
 pub use expand::split_unnest;
 use hashbrown::HashMap;
 pub use naming::column_name;
@@ -165,6 +165,14 @@ impl<'a> Binder<'a> {
     /// Checks that the columns can be sorted or grouped.
     fn require_order(&self, columns: impl IntoIterator<Item = ColumnId>) -> Result<()> {
         columns.into_iter().try_for_each(|id| require_order(self.column(id).ty))
+    }
+
+    /// The position counts bytes, until the session turns it into characters. Stored SQL has none.
+    fn located(&self, error: Error, location: Location) -> Error {
+        match (&self.pinning, u32::try_from(location.0)) {
+            (stored::Pinning::Live, Ok(offset)) => error.with_position(offset + 1),
+            _ => error,
+        }
     }
 
     fn count_relation(&mut self) -> Result<()> {

@@ -19,7 +19,7 @@ pub fn output_reference(
             bail!(INVALID_COLUMN_REFERENCE, "{clause} position {n} is not in select list")
         }
         ast::Expr::Literal(_) => bail!(SYNTAX_ERROR, "non-integer constant in {clause}"),
-        ast::Expr::Column { table: None, name } => {
+        ast::Expr::Column { table: None, name, .. } => {
             let mut named = (0..items.len()).filter(|&i| *items[i].name == **name);
             let first = named.next();
             if first.is_some_and(|first| named.any(|i| items[i].expr != items[first].expr)) {

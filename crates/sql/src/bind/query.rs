@@ -54,6 +54,16 @@ impl Binder<'_> {
         if query.order_by.is_empty() {
             return Ok(bound);
         }
+        let is_reference =
+            |key: &ast::Expr| matches!(key, ast::Expr::Column { .. } | ast::Expr::Literal(_));
+        if matches!(query.body, Body::SetOperation { .. })
+            && !query.order_by.iter().all(|key| is_reference(&key.0))
+        {
+            bail!(
+                FEATURE_NOT_SUPPORTED,
+                "a set operation can be ordered only by its output columns"
+            );
+        }
         let all = ast::Select { items: vec![ast::SelectItem::All(None)], ..Default::default() };
         let from = self.derived_item(bound, "*", None)?;
         self.select_from(from, first, &all, query, &[])

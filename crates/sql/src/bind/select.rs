@@ -158,7 +158,9 @@ impl Binder<'_> {
 
     pub(super) fn typmod(&self, expr: &ast::Expr) -> Result<Typmod> {
         Ok(match expr {
-            ast::Expr::Column { table, name } => self.scope_column(table.as_ref(), name)?.typmod,
+            ast::Expr::Column { table, name, .. } => {
+                self.scope_column(table.as_ref(), name)?.typmod
+            }
             ast::Expr::Cast(_, ty) => self.column_type(ty)?.typmod,
             ast::Expr::Collate(value, _) => self.typmod(value)?,
             _ => Typmod::NONE,

@@ -10,6 +10,7 @@ use super::{
     key_table::KeyTable,
     rows_per_batch,
     sort::{KeyedRows, ascending, keys_of, sort},
+    tape::Tape,
 };
 use crate::{
     memory::Reservation,
@@ -111,19 +112,69 @@ async fn overflowed<'a>(
         let sorted = sort(env, rows, &side.plan().types, ascending(side.keys()), None);
         KeyedRows::new(sorted, side.keys())
     };
-    let (mut hashed, mut probing) = (sorted(first, rows), sorted(second, other_rows));
-    while let Some(batch) = hashed.next(None).await? {
-        let last = hashed.last_key(&batch);
-        let can_match = !has_null(&batch, first.keys(), batch.len() - 1);
-        let mut batches = vec![batch];
-        while can_match && let Some(batch) = hashed.next(Some(&last)).await? {
-            memory.require(memory.held() + table_size(&batch))?;
+    let (own, other) = (sorted(first, rows), sorted(second, other_rows));
+    match first.role.is_left {
+        true => by_ranges(env, first, own, other, out).await,
+        false => by_ranges(env, second, other, own, out).await,
+    }
+}
+
+/// Hashes the sorted left rows a range of keys at a time.
+async fn by_ranges<'a>(
+    env: Env<'a, '_>,
+    side: Side<'a>,
+    mut left: KeyedRows<'a>,
+    mut right: KeyedRows<'a>,
+    out: &Output,
+) -> Result<()> {
+    let (mut memory, other) = (env.reservation(), side.opposite());
+    // Rows with one key can be hashed in parts, unless a right row's fate depends on all of them.
+    let may_divide = other.role.returns_alone().is_none();
+    while let Some(batch) = left.next(None).await? {
+        let last = left.last_key(&batch);
+        let can_match = !has_null(&batch, side.keys(), batch.len() - 1);
+        let (mut batches, mut tape) = (vec![batch], None);
+        while can_match && let Some(batch) = left.next(Some(&last)).await? {
+            let size = memory.held() + table_size(&batch);
+            if !may_divide {
+                memory.require(size)?;
+            } else if !memory.fits(size) {
+                let tape = match &mut tape {
+                    Some(tape) => tape,
+                    none => none.insert(record(env, other, &mut right, &last).await?),
+                };
+                let part = Table::new(side, std::mem::take(&mut batches));
+                part.join(env, side, &mut replay(env, other, tape), None, out).await?;
+                memory.release();
+            }
             batches.push(batch);
         }
-        Table::new(first, batches).join(env, first, &mut probing, Some(&last), out).await?;
+        let table = Table::new(side, batches);
+        match &tape {
+            Some(tape) => table.join(env, side, &mut replay(env, other, tape), None, out).await?,
+            None => table.join(env, side, &mut right, Some(&last), out).await?,
+        }
         memory.release();
     }
-    Table::new(first, Vec::new()).join(env, first, &mut probing, None, out).await
+    Table::new(side, Vec::new()).join(env, side, &mut right, None, out).await
+}
+
+async fn record<'r>(
+    env: Env<'_, 'r>,
+    side: Side<'_>,
+    rows: &mut KeyedRows<'_>,
+    last: &[u8],
+) -> Result<Tape<'r>> {
+    let mut tape = Tape::new(env, &side.plan().types);
+    while let Some(batch) = rows.next(Some(last)).await? {
+        tape.push(batch).await?;
+    }
+    tape.seal().await?;
+    Ok(tape)
+}
+
+fn replay<'a, 'r>(env: Env<'a, 'r>, side: Side<'a>, tape: &'a Tape<'r>) -> KeyedRows<'a> {
+    KeyedRows::new(generate(move |out| async move { tape.play(env, &out).await }), side.keys())
 }
 
 /// Covers the rows, their copy while they are concatenated, and their hash table entries.
@@ -178,9 +229,12 @@ impl Table {
             side,
             matched: alone.map_or_else(Vec::new, |_| vec![false; self.rows.len()]),
             unmatched: (alone.is_some() && !side.role.returns_pairs()).then(|| self.first.clone()),
+            match_count: 0,
             pairs: Default::default(),
         };
-        while let Some(batch) = probing.next(last).await? {
+        while !pass.is_settled()
+            && let Some(batch) = probing.next(last).await?
+        {
             pass.probe(env, &batch, out).await?;
         }
         let returned = (0..).zip(&pass.matched).filter(|&(_, &matched)| Some(matched) == alone);
@@ -198,6 +252,7 @@ struct Pass<'a> {
     side: Side<'a>,
     /// Empty unless the table's rows are returned on their own.
     matched: Vec<bool>,
+    match_count: usize,
     /// If one match settles a row of the table, the first row in each chain that may lack one.
     unmatched: Option<Vec<u32>>,
     /// Probing rows, and the table's rows to test them against.
@@ -205,6 +260,11 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
+    /// Whether no further probing row can change the result.
+    fn is_settled(&self) -> bool {
+        self.unmatched.is_some() && self.match_count == self.matched.len()
+    }
+
     async fn probe(&mut self, env: Env<'_, '_>, batch: &Batch, out: &Output) -> Result<()> {
         let (table, probing, conditions) =
             (self.table, self.side.opposite(), &self.side.join.conditions);
@@ -245,7 +305,7 @@ impl Pass<'_> {
         let (probing, candidates) = &mut self.pairs;
         for pair in matches.test(probing, self.table.rows.take(candidates), out).await? {
             if let Some(matched) = self.matched.get_mut(candidates[pair as usize] as usize) {
-                *matched = true;
+                self.match_count += usize::from(!std::mem::replace(matched, true));
             }
         }
         probing.clear();

@@ -24,7 +24,7 @@ struct Join {
 
 impl Planner {
     /// Rewrites only the topmost operator.
-    pub(super) fn decorrelate(&mut self, rel: Rel) -> Rel {
+    pub(super) fn decorrelate(&mut self, rel: Rel, repeats: bool) -> Rel {
         let join_all = |input: Box<Rel>, joins: Vec<Join>| {
             joins
                 .into_iter()
@@ -36,7 +36,8 @@ impl Planner {
                 let mut rest = Vec::new();
                 for mut condition in conditions {
                     if joins.len() < MAX_JOINS_ADDED
-                        && let Some(unsettled) = self.test_as_join(&condition, &input, &mut joins)
+                        && let Some(unsettled) =
+                            self.test_as_join(&condition, &input, repeats, &mut joins)
                     {
                         rest.extend(unsettled);
                     } else {
@@ -65,9 +66,9 @@ impl Planner {
         }
     }
 
-    /// A copy of the subquery, unless it must not become a join. Its columns can be in a plan once.
+    /// A copy of the subquery, unless it is a join already: its columns can be in a plan once.
     fn joinable(&self, call: &Expr) -> Option<(usize, Query)> {
-        let Op::Subquery { index, volatile: false, .. } = call.op else { return None };
+        let Op::Subquery { index, .. } = call.op else { return None };
         let mut query =
             Some(&self.subqueries[index]).filter(|known| !known.is_joined)?.query.clone();
         self.inline_common(&mut query.rel, true);
@@ -79,14 +80,18 @@ impl Planner {
         &mut self,
         condition: &Expr,
         input: &Rel,
+        repeats: bool,
         joins: &mut Vec<Join>,
     ) -> Option<Vec<Expr>> {
         let (kind, call) = match condition.op {
             Op::Not => (JoinKind::Anti, &condition.args[0]),
             _ => (JoinKind::Semi, condition),
         };
-        let Op::Subquery { test, .. } = &call.op else { return None };
-        if *test == SubqueryTest::Scalar || call.is_volatile() {
+        let Op::Subquery { test, volatile, .. } = &call.op else { return None };
+        // A job queue's `IN (SELECT ... FOR UPDATE)` runs once as a join too.
+        let runs_once = kind == JoinKind::Semi && !repeats && !call.has_correlated_subquery();
+        let is_volatile = *volatile && !runs_once || call.args.iter().any(Expr::is_volatile);
+        if *test == SubqueryTest::Scalar || is_volatile {
             return None;
         }
         let (index, Query { rel, output }) = self.joinable(call)?;
@@ -153,7 +158,8 @@ impl Planner {
 
     fn values_as_joins(&mut self, expr: &mut Expr, joins: &mut Vec<Join>) {
         expr.replace(&mut |part| {
-            let is_scalar = matches!(part.op, Op::Subquery { test: SubqueryTest::Scalar, .. });
+            let is_scalar =
+                matches!(part.op, Op::Subquery { test: SubqueryTest::Scalar, volatile: false, .. });
             if !is_scalar || part.args.is_empty() || joins.len() >= MAX_JOINS_ADDED {
                 return None;
             }

@@ -184,11 +184,12 @@ impl Planner {
             }
         });
         let search = Search { planner: self, sides, edges, streams: false };
-        let mut best = search.best(starts.collect()).expect("a hash join is always possible");
-        if goal.order.is_empty() && goal.rows.is_infinite() {
+        let mut best =
+            search.best(&Vec::from_iter(starts)).expect("a hash join is always possible");
+        let Step { rows, cost, .. } = best[best.len() - 1];
+        if rows <= goal.rows && (goal.order.is_empty() || rows * ROW < TICK) {
             return best;
         }
-        let Step { rows, cost, .. } = best[best.len() - 1];
         let (mut least, mut first) =
             (if goal.order.is_empty() { cost } else { self.cost_for(goal, 0, cost, rows) }, None);
         for (input, side) in
@@ -205,7 +206,7 @@ impl Planner {
                 Goal { rows: goal.rows * side.plan.rows / rows, ..goal },
             );
             let search = Search { planner: self, sides, edges, streams: true };
-            let Some(steps) = search.best(vec![start(input, &plan)]) else { continue };
+            let Some(steps) = search.best(&[start(input, &plan)]) else { continue };
             let cost = self.cost_for(goal, plan.ordered, steps[steps.len() - 1].cost, rows);
             if cost < least {
                 (best, least, first) = (steps, cost, Some(plan));

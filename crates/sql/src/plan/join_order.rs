@@ -10,7 +10,7 @@ use hashbrown::HashSet;
 use super::{
     Plan,
     access::Request,
-    estimate::{ROW, row_count},
+    estimate::{ROW, TICK, row_count},
     join_graph::Condition,
     planner::{Goal, Planner},
     restriction::Restriction,
@@ -106,11 +106,23 @@ impl Side {
 }
 
 impl Search<'_> {
-    pub fn best(&self, starts: Vec<Step>) -> Option<Vec<Step>> {
+    /// A greedy search is enough if what it finds costs less than a wider search would.
+    pub fn best(&self, starts: &[Step]) -> Option<Vec<Step>> {
+        let (count, greedy) = (self.sides.len(), self.beam(starts, 1));
+        let cost = |steps: &Option<Vec<Step>>| {
+            steps.as_ref().map_or(f64::INFINITY, |steps| steps[count - 1].cost)
+        };
+        if cost(&greedy) < 3.0 * TICK * count as f64 {
+            return greedy;
+        }
+        let wide = self.beam(starts, (2048 / (count * count)).max(3));
+        if cost(&wide) < cost(&greedy) { wide } else { greedy }
+    }
+
+    fn beam(&self, starts: &[Step], width: usize) -> Option<Vec<Step>> {
         let count = self.sides.len();
-        let width = (4096 / (count * count)).max(4);
         let mut partials = vec![Partial { steps: Vec::new(), joined: vec![false; count], set: 0 }];
-        let mut candidates: Vec<_> = starts.into_iter().map(|step| (0, step)).collect();
+        let mut candidates: Vec<_> = starts.iter().map(|&step| (0, step)).collect();
         for _ in 0..count {
             let rank = |step: &Step| step.cost + 4.0 * step.rows * ROW;
             candidates.sort_by(|a, b| rank(&a.1).total_cmp(&rank(&b.1)));

@@ -22,7 +22,7 @@ pub struct Place {
 impl Planner {
     pub(super) fn simplify(&mut self, rel: &mut Rel, place: Place) {
         self.inline_common(rel, place.repeats);
-        rel.rewrite(|rel| self.decorrelate(postponed(rel, place.is_limited)));
+        rel.rewrite(|rel| self.decorrelate(postponed(rel, place.is_limited), place.repeats));
         let is_limited = match rel {
             Rel::Scan(table) => return drop(self.tables.insert(table.first, table.clone())),
             Rel::Limit { limit, .. } => limit.is_some(),

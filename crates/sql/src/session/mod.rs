@@ -26,7 +26,7 @@ use crate::{
     Notice, Severity,
     catalog::Viewpoint,
     engine::{FunctionEnvironment, Shared},
-    error::IntoSql,
+    error::{IntoSql, in_characters, parse},
     settings::{REPORTED, Settings},
 };
 
@@ -96,20 +96,22 @@ impl Session {
     pub async fn script(&mut self, sql: &str) -> Result<Script> {
         self.engine.kv.wake();
         self.sweep().await;
-        let statements = deadpan_syntax::parse(sql).sql();
-        self.checked(statements.map(|statements| Script(statements.into_iter()))).await
+        let text = if sql.is_ascii() { String::new() } else { sql.into() };
+        let script =
+            parse(sql).map(|statements| Script { statements: statements.into_iter(), text });
+        self.checked(script).await
     }
 
     /// Plans a script's next statement. The last commits an implicit transaction before it is done.
     pub async fn next_statement(&mut self, script: &mut Script) -> Result<Option<Portal>> {
-        let Some(statement) = script.0.next() else { return Ok(None) };
+        let Some(statement) = script.statements.next() else { return Ok(None) };
         let portal = async {
             let (prepared, view) = self.plan(Some(statement.sql()?), None).await?;
             let mut portal = self.new_portal(prepared, Arc::default());
             (portal.view, portal.sync_follows) = (view, script.is_empty());
             Ok(Some(portal))
         };
-        let portal = portal.await;
+        let portal = portal.await.map_err(|error| in_characters(error, &script.text));
         self.checked(portal).await
     }
 
@@ -118,12 +120,13 @@ impl Session {
         self.engine.kv.wake();
         self.sweep().await;
         let prepared = async {
-            let mut statements = deadpan_syntax::parse(sql).sql()?;
+            let mut statements = parse(sql)?;
             if statements.len() > 1 {
                 bail!(SYNTAX_ERROR, "cannot insert multiple commands into a prepared statement");
             }
             let parameters = parameters.iter().map(|ty| ty.unwrap_or(Type::Unknown)).collect();
-            Ok(self.plan(statements.pop().transpose().sql()?, Some(parameters)).await?.0)
+            let planned = self.plan(statements.pop().transpose().sql()?, Some(parameters)).await;
+            Ok(planned.map_err(|error| in_characters(error, sql))?.0)
         };
         let prepared = prepared.await;
         self.checked(prepared).await

@@ -56,11 +56,15 @@ pub enum Step {
 }
 
 /// The statements of a simple query that have yet to run.
-pub struct Script(pub(super) std::vec::IntoIter<deadpan_syntax::Result<Statement>>);
+pub struct Script {
+    pub(super) statements: std::vec::IntoIter<deadpan_syntax::Result<Statement>>,
+    /// For the positions of errors. Empty if every character of the text is one byte.
+    pub(super) text: String,
+}
 
 impl Script {
     pub fn is_empty(&self) -> bool {
-        self.0.len() == 0
+        self.statements.len() == 0
     }
 }
 

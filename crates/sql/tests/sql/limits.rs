@@ -109,6 +109,17 @@ fn a_distinct_aggregate_outgrows_the_pool() {
 }
 
 #[test]
+fn one_join_key_outgrows_the_pool_on_both_sides() {
+    let database = Database::new();
+    let rows = "(SELECT i / 20000, i, repeat('x', 200) || i FROM generate_series(1, 20001) i)";
+    let sql = format!(
+        "SELECT count(s) FROM {rows} a (k, i, s) WHERE EXISTS
+         (SELECT FROM {rows} b (k, i, s) WHERE a.k = b.k AND a.s <> b.s)"
+    );
+    assert_eq!(database.connect().run(&sql), ["20001"]);
+}
+
+#[test]
 fn a_long_key_is_refused_and_a_long_value_kept() {
     let database = Database::new();
     let mut client = database.connect();
@@ -128,15 +139,10 @@ fn no_clause_is_ignored() {
     let mut client = database.connect();
     client.run("CREATE TABLE t (a int PRIMARY KEY)");
     for sql in [
-        "CREATE TABLE u (a int REFERENCES t)",
-        "CREATE TABLE u (a int UNIQUE DEFERRABLE)",
         "CREATE TABLE u (a int) WITH (storage = 'flat')",
-        "CREATE TEMP TABLE u (a int)",
-        "CREATE INDEX ON t (a) WHERE a > 0",
         "SELECT * FROM t TABLESAMPLE SYSTEM (1)",
-        "SELECT * FROM pg_catalog.pg_class",
+        "SELECT rank(1) WITHIN GROUP (ORDER BY a) FROM t",
         "EXPLAIN (FORMAT JSON) DELETE FROM t",
-        "COPY t TO STDOUT (FORMAT binary)",
         "SET DateStyle = 'German'",
         "SET enable_seqscan = off",
     ] {

@@ -68,6 +68,15 @@ Lookup Join (Inner)
     -> Values: 2 rows
   -> Lookup on item using item_pkey: shop = column1 AND id = column2
 
+DELETE FROM shop WHERE id IN (SELECT id FROM shop LIMIT 2 FOR UPDATE SKIP LOCKED)
+Delete on shop
+  -> Lookup Join (Inner)
+    -> Group: id
+      -> Limit
+        -> Lock Rows (Exclusive)
+          -> Scan on shop
+    -> Lookup on shop using shop_pkey: id = id
+
 SELECT name, s FROM item LEFT JOIN shop ON shop.id = shop ORDER BY s DESC LIMIT 9
 Limit
   -> Lookup Join (Left)

@@ -144,3 +144,21 @@ fn a_serial_column_never_repeats_a_value() {
     }
     assert_eq!(database.connect().run("SELECT count(*), min(id) FROM seen"), ["4000|1"]);
 }
+
+#[test]
+fn errors_point_at_their_cause() {
+    let database = Database::new();
+    let mut client = database.connect();
+    // Each text is split where the error is.
+    for (before, after) in [
+        ("SELECT 'é', (1), ((2)) FROM (SELECT 1 + ", ") s WHERE (true)"),
+        ("SELECT 1 +", ""),
+        ("SELECT 'é', ", "'unfinished"),
+        ("SELECT 1; SELECT 'é', abs(", "missing)"),
+        ("SELECT 1 + ", "missing(1)"),
+        ("SELECT FROM /* é */ ", "missing"),
+    ] {
+        let error = client.run_with(&format!("{before}{after}"), "").unwrap_err();
+        assert_eq!(error.position, Some(before.chars().count() as u32 + 1), "{before}{after}");
+    }
+}

@@ -2,6 +2,16 @@
 
 use super::*;
 
+/// A byte offset in the text. Trees that differ only in these are equal.
+#[derive(Clone, Copy, Debug)]
+pub struct Location(pub i32);
+
+impl PartialEq for Location {
+    fn eq(&self, _: &Location) -> bool {
+        true
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Literal {
     Null,
@@ -20,6 +30,7 @@ pub enum Expr {
     Column {
         table: Option<Name>,
         name: String,
+        location: Location,
     },
     /// `table.*`, where it is not a whole item of a select list.
     AllColumns(Name),
@@ -116,6 +127,7 @@ pub struct Call {
     pub within_group: bool,
     pub filter: Option<Expr>,
     pub over: Option<Over>,
+    pub location: Location,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -90,7 +90,7 @@ pub struct Alias {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum FromItem {
-    Table { name: Name, alias: Option<Alias> },
+    Table { name: Name, alias: Option<Alias>, location: Location },
     Subquery { query: Box<Query>, alias: Alias, lateral: bool },
     Functions { functions: Vec<TableFunction>, ordinality: bool, alias: Option<Alias> },
     Join(Box<Join>),

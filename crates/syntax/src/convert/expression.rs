@@ -95,7 +95,9 @@ fn column(mut reference: pg::ColumnRef) -> Result<Expr> {
     let is_qualified = !reference.fields.is_empty();
     let table = is_qualified.then(|| dotted_name(reference.fields)).transpose()?;
     Ok(match last {
-        NodeEnum::String(name) => Expr::Column { table, name: name.sval },
+        NodeEnum::String(name) => {
+            Expr::Column { table, name: name.sval, location: Location(reference.location) }
+        }
         _ => Expr::AllColumns(present(table)?),
     })
 }
@@ -211,6 +213,7 @@ fn call(function: pg::FuncCall, depth: Depth) -> Result<Box<Call>> {
         within_group: function.agg_within_group,
         filter: optional(function.agg_filter, depth)?,
         over: function.over.map(|over| query::window::over(*over, depth)).transpose()?,
+        location: Location(function.location),
     }))
 }
 

@@ -160,6 +160,7 @@ fn from_item(node: NodeEnum, depth: Depth) -> Result<FromItem> {
     match node {
         NodeEnum::RangeVar(mut table) => Ok(FromItem::Table {
             alias: alias(table.alias.take())?,
+            location: Location(table.location),
             name: table_name(Some(table))?,
         }),
         NodeEnum::RangeSubselect(item) => match alias(item.alias)? {

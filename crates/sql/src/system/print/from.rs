@@ -183,7 +183,7 @@ impl Writer<'_> {
     /// Its text, laid out for a query at the margin. Its columns are added to the scope.
     pub fn source(&mut self, item: &FromItem) -> Result<String> {
         let (text, (columns, alias)) = match item {
-            FromItem::Table { name, alias } => return self.named(name, alias.as_ref()),
+            FromItem::Table { name, alias, .. } => return self.named(name, alias.as_ref()),
             FromItem::Join(join) => return crate::stack::with_room(4, || self.join(join)),
             FromItem::Subquery { query, alias, lateral } => {
                 // Without LATERAL, the names before it stay taken, but mean nothing within it.

@@ -108,3 +108,6 @@ SELECT w.id FROM ward w JOIN visit v ON v.id = w.id FOR NO KEY UPDATE OF w NOWAI
 SELECT * FROM (SELECT id FROM ward ORDER BY id LIMIT 2) s, generate_series(1, 2) FOR UPDATE
 SELECT * FROM (SELECT count(*) FROM ward) s FOR UPDATE
 SELECT * FROM generate_series(1, 2) g FOR UPDATE OF g
+UPDATE visit SET score = 9 WHERE id IN (SELECT id FROM visit WHERE ward = 1 ORDER BY id LIMIT 2 FOR UPDATE SKIP LOCKED) RETURNING id
+SELECT id FROM ward UNION SELECT ward FROM visit ORDER BY id + 1
+SELECT jsonb_extract_path_text('{"a": {"b": 1}}', VARIADIC '{a,b}')

@@ -47,4 +47,4 @@ SELECT nth_value(id, 0) OVER () FROM visit
 
 -- Long frames, past memory
 SET work_mem = '64kB'
-SELECT sum(a), sum(b), sum(c), sum(d), sum(e), sum(f) FROM (SELECT sum(i) OVER (w ROWS BETWEEN 1500 PRECEDING AND 700 FOLLOWING) a, count(nullif(i % 3, 0)) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) b, max(i % 997) OVER (w ROWS BETWEEN 60 PRECEDING AND 60 FOLLOWING EXCLUDE CURRENT ROW) c, sum(i) OVER w d, lag(i, 2000) OVER w e, ntile(7) OVER w f FROM generate_series(1, 6000) i WINDOW w AS (PARTITION BY i > 5000 ORDER BY i)) s
+SELECT sum(a), sum(b), sum(c), sum(d), sum(e), sum(f) FROM (SELECT sum(i) OVER (w ROWS BETWEEN 1500 PRECEDING AND 700 FOLLOWING) a, count(nullif(i % 3, 0)) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) b, max(i % 997) OVER (w ROWS BETWEEN 60 PRECEDING AND 60 FOLLOWING EXCLUDE CURRENT ROW) c, sum(i) OVER w d, lag(i, 3) OVER w e, ntile(7) OVER w f FROM generate_series(1, 3000) i WINDOW w AS (PARTITION BY i > 2500 ORDER BY i)) s

@@ -54,3 +54,5 @@ ROLLBACK
 SET work_mem = '64kB'
 WITH t AS MATERIALIZED (SELECT i, repeat('x', 40) s FROM generate_series(1, 6000) i) SELECT count(*), max(a.s), sum(b.i) FROM t a JOIN t b ON a.i = b.i + 1
 WITH RECURSIVE t (n, i) AS (SELECT 0, i FROM generate_series(1, 9000) i UNION ALL SELECT n + 1, i FROM t WHERE n < 2) SELECT count(*), sum(n * i) FROM t
+WITH a AS (SELECT nullif(i / 1500, 2) k, i FROM generate_series(1, 3100) i), b AS (SELECT k + 1 k, i FROM a) SELECT count(*), count(b.i) FROM a LEFT JOIN (SELECT * FROM b WHERE i % 300 = 0 UNION ALL SELECT k + 9, i FROM b) b ON a.k = b.k AND a.i % 2 = 0
+WITH a AS (SELECT nullif(i / 1500, 2) k, i FROM generate_series(1, 3100) i) SELECT count(*) FROM a WHERE NOT EXISTS (SELECT FROM a b WHERE b.k = a.k + 1 AND b.i % 2 = 0 AND a.i > 0)
