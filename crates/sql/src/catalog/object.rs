@@ -78,6 +78,8 @@ pub struct Sequence {
     pub owned_by: Option<Address>,
     /// Whether that is an identity column, of which it is a part.
     pub is_identity: bool,
+    /// Declared so. It is as durable as any other.
+    pub unlogged: bool,
 }
 
 #[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]

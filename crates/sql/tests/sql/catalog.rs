@@ -139,3 +139,15 @@ fn a_rewrite_can_be_larger_than_memory() {
     client.run("ALTER TABLE t ADD PRIMARY KEY (id), ALTER id TYPE text");
     assert_eq!(client.run("SELECT count(*), max(id) FROM t WHERE id >= '9'"), ["11111|99999"]);
 }
+
+#[test]
+fn definitions_have_limits() {
+    let database = Database::new();
+    let mut client = database.connect();
+    let comment = format!("COMMENT ON SCHEMA public IS '{}'", "x".repeat(9 << 20));
+    assert_eq!(client.fail(&comment), "53200");
+    client.run("CREATE VIEW v0 AS SELECT 1");
+    let stacked = |i| client.run_with(&format!("CREATE VIEW v{i} AS TABLE v{}", i - 1), "").err();
+    assert_eq!((1..300).find_map(stacked).unwrap().code.as_str(), "54001");
+    assert_eq!(client.run("TABLE v50"), ["1"]);
+}

@@ -197,8 +197,9 @@ pub struct SequenceOptions {
     pub cache: Option<String>,
     pub cycle: Option<bool>,
     pub owned_by: Option<Option<(Name, String)>>,
-    /// For an identity column.
+    /// This and the next are for identity columns.
     pub name: Option<Name>,
+    pub unlogged: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -13,7 +13,7 @@ use super::{
     removal::Behavior,
     vanished,
 };
-use crate::catalog::{Header, Object, Oid, Space, already_exists};
+use crate::catalog::{self, Header, Object, Oid, Space, already_exists};
 
 /// Actions run in these passes, whatever order they were written in.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -171,8 +171,11 @@ impl Definer<'_> {
                 }
                 self.editor.save(table)
             }
-            (SetOptions(_) | ResetOptions(_) | SetUnlogged(_), Kind::View | Kind::Sequence) => {
-                Err(Error::unsupported("this form of ALTER"))
+            (SetOptions(_) | ResetOptions(_), Kind::View) => {
+                Err(Error::unsupported("an option of a view"))
+            }
+            (&SetUnlogged(unlogged), Kind::Sequence) => {
+                self.editor.save(catalog::Sequence { unlogged, ..self.sequence_draft(oid)? })
             }
             (Sequence(options), Kind::Sequence) => self.alter_sequence(oid, options).await,
             (AddLabel { label, place, if_not_exists }, Kind::Type) => {
@@ -266,6 +269,9 @@ impl Definer<'_> {
             );
         }
         table.unlogged = unlogged;
+        for sequence in self.owned_sequences(oid) {
+            self.editor.save(catalog::Sequence { unlogged, ..sequence })?;
+        }
         self.editor.save(table)
     }
 }

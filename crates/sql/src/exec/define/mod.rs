@@ -121,11 +121,18 @@ impl<'a> Definer<'a> {
 
     /// With IF EXISTS or IF NOT EXISTS, the error is only a notice.
     fn skip_or_fail(&mut self, skip: bool, mut error: Error) -> Result<()> {
+        /// Their notices keep the code.
+        const DUPLICATES: [SqlState; 4] = [
+            SqlState::DUPLICATE_TABLE,
+            SqlState::DUPLICATE_SCHEMA,
+            SqlState::DUPLICATE_COLUMN,
+            SqlState::DUPLICATE_OBJECT,
+        ];
         if !skip {
             return Err(error);
         }
         error.message.push_str(", skipping");
-        if !error.message.contains("already exists") {
+        if !DUPLICATES.contains(&error.code) {
             error.code = SqlState::SUCCESSFUL_COMPLETION;
         }
         self.notices.push(Notice::new(Severity::Notice, &error));

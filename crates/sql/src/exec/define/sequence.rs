@@ -1,10 +1,10 @@
 //! Sequences, on their own and behind serial and identity columns.
 
-use deadpan_syntax::ast::{Kind, Name, NewRelation, SequenceOptions};
+use deadpan_syntax::ast::{Kind, Name, NewRelation, Persistence, SequenceOptions};
 use deadpan_types::{Error, Result, Type, bail};
 
 use super::{Definer, naming::choose_name, vanished};
-use crate::catalog::{Address, Header, Oid, Relation, Sequence, TableColumn};
+use crate::catalog::{Address, Header, Oid, Relation, Sequence, Table, TableColumn};
 
 /// The least and the greatest value of an integer type.
 fn limits(ty: Type) -> (i64, i64) {
@@ -20,6 +20,7 @@ impl Definer<'_> {
     ) -> Result<()> {
         let Some(header) = self.new_relation(relation).await? else { return Ok(()) };
         let mut sequence = self.new_sequence(header, Type::Int8, options)?;
+        sequence.unlogged = relation.persistence == Persistence::Unlogged;
         self.set_owning_column(&mut sequence, options)?;
         self.editor.save(sequence)
     }
@@ -27,7 +28,7 @@ impl Definer<'_> {
     /// With `options`, it is for an identity column, and otherwise for a serial one.
     pub(super) fn create_column_sequence(
         &mut self,
-        table: &Header,
+        table: &Table,
         column: &TableColumn,
         options: Option<&SequenceOptions>,
     ) -> Result<Oid> {
@@ -50,7 +51,8 @@ impl Definer<'_> {
         let header = Header { owner: table.owner, ..self.header(table.parent, &name)? };
         let (oid, owned_by) = (header.oid, Some(table.address(column.attnum)));
         let sequence = self.new_sequence(header, column.ty.ty, options)?;
-        self.editor.save(Sequence { owned_by, is_identity, ..sequence }).map(|()| oid)
+        let unlogged = options.unlogged.unwrap_or(table.unlogged);
+        self.editor.save(Sequence { owned_by, is_identity, unlogged, ..sequence }).map(|()| oid)
     }
 
     fn new_sequence(
@@ -72,6 +74,7 @@ impl Definer<'_> {
             cycle: false,
             owned_by: None,
             is_identity: false,
+            unlogged: false,
         };
         let defaults = SequenceOptions {
             min: options.min.clone().or(Some(None)),
@@ -147,8 +150,8 @@ impl Definer<'_> {
     }
 
     fn set_owning_column(&self, sequence: &mut Sequence, options: &SequenceOptions) -> Result<()> {
-        if options.name.is_some() {
-            bail!(SYNTAX_ERROR, "invalid sequence option SEQUENCE NAME");
+        if options.name.is_some() || options.unlogged.is_some() {
+            bail!(SYNTAX_ERROR, "SEQUENCE NAME, LOGGED and UNLOGGED are for new identity columns");
         }
         let Some(owner) = &options.owned_by else { return Ok(()) };
         if sequence.is_identity {
@@ -197,13 +200,16 @@ fn check_identity_type(ty: Type) -> Result<()> {
 fn check_bounds(sequence: &Sequence) -> Result<()> {
     let &Sequence { ty, increment, min, max, cache, start, .. } = sequence;
     let (least, greatest) = limits(ty);
-    let fault = match () {
-        () if increment == 0 => "INCREMENT must not be zero".into(),
-        () if max > greatest => format!("MAXVALUE ({max}) is out of range for type {ty}"),
-        () if min < least => format!("MINVALUE ({min}) is out of range for type {ty}"),
-        () if min >= max => format!("MINVALUE ({min}) must be less than MAXVALUE ({max})"),
-        () if cache <= 0 => format!("CACHE ({cache}) must be greater than zero"),
-        () => return check_value(sequence, "START", start),
+    let fault = if increment == 0 {
+        "INCREMENT must not be zero".into()
+    } else if min < least || max > greatest {
+        format!("MINVALUE ({min}) or MAXVALUE ({max}) is out of range for type {ty}")
+    } else if min >= max {
+        format!("MINVALUE ({min}) must be less than MAXVALUE ({max})")
+    } else if cache <= 0 {
+        format!("CACHE ({cache}) must be greater than zero")
+    } else {
+        return check_value(sequence, "START", start);
     };
     bail!(INVALID_PARAMETER_VALUE, "{fault}")
 }

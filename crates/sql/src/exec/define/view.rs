@@ -1,7 +1,7 @@
 //! Views.
 
 use deadpan_syntax::{
-    ast::{CreateView, Kind, NewRelation, Persistence},
+    ast::{CreateView, NewRelation, Persistence},
     parse_query,
 };
 use deadpan_types::{ColumnType, Result, bail, error};
@@ -62,8 +62,11 @@ impl Definer<'_> {
     pub(super) fn view_column(&self, oid: Oid, name: &str) -> Result<(View, usize)> {
         let view = View::clone(self.catalog().view(oid).ok_or_else(vanished)?);
         let Some(at) = view.columns.iter().position(|column| column.name == name) else {
-            let noun = Kind::View.noun();
-            bail!(UNDEFINED_COLUMN, "column \"{name}\" of {noun} \"{}\" does not exist", view.name);
+            bail!(
+                UNDEFINED_COLUMN,
+                "column \"{name}\" of relation \"{}\" does not exist",
+                view.name
+            );
         };
         Ok((view, at))
     }

@@ -38,8 +38,13 @@ pub fn classes(catalog: &Catalog, out: &mut Rows) {
                     .set("relhasrules", true);
             }
             Object::Sequence(sequence) => {
-                place(class(out, sequence.oid, &sequence.name, 'S'), catalog, sequence)
-                    .set("relnatts", Sequence::COLUMNS.len());
+                place(
+                    class(out, sequence.oid, &sequence.name, 'S')
+                        .set("relpersistence", persistence(sequence.unlogged)),
+                    catalog,
+                    sequence,
+                )
+                .set("relnatts", Sequence::COLUMNS.len());
             }
             _ => {}
         }
@@ -63,8 +68,12 @@ fn place<'r>(row: &'r mut Rows, catalog: &Catalog, header: &Header) -> &'r mut R
     row.set("relnamespace", header.parent).set("relowner", header.owner)
 }
 
+fn persistence(unlogged: bool) -> char {
+    if unlogged { 'u' } else { 'p' }
+}
+
 fn table_and_indexes(catalog: &Catalog, table: &Table, out: &mut Rows) {
-    let persistence = if table.unlogged { 'u' } else { 'p' };
+    let persistence = persistence(table.unlogged);
     // PostgreSQL checks these keys with triggers, and clients look for them only under this flag.
     let has_triggers = !table.foreign_keys.is_empty()
         || !catalog.referencing(table.oid).is_empty()

@@ -146,3 +146,8 @@ SELECT * FROM (SELECT 1 INTO x) s
 CREATE TABLE a_name_of_sixty_three_bytes_that_leaves_no_room_for_any_suffix_ (a_long_name_for_a_column_that_must_also_be_cut serial UNIQUE)
 SELECT nextval('a_name_of_sixty_three_bytes_t_a_long_name_for_a_column_that_seq')
 DROP INDEX a_name_of_sixty_three_bytes_t_a_long_name_for_a_column_that_key
+CREATE UNLOGGED TABLE quick (a serial, b int GENERATED ALWAYS AS IDENTITY (SEQUENCE NAME quick_b LOGGED))
+SELECT relname, relpersistence FROM pg_class WHERE relname LIKE 'quick%'
+ALTER TABLE quick SET LOGGED
+ALTER SEQUENCE quick_b SET UNLOGGED
+SELECT relname, relpersistence FROM pg_class WHERE relname LIKE 'quick%'

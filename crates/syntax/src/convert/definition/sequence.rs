@@ -22,6 +22,7 @@ pub fn options(nodes: Vec<Node>) -> Result<SequenceOptions> {
             "cache" => once(&mut options.cache, present(text(value)?)?),
             "cycle" => once(&mut options.cycle, present(text(value)?)? == "true"),
             "sequence_name" => once(&mut options.name, dotted_name(parts(value)?)?),
+            "logged" | "unlogged" => once(&mut options.unlogged, name == "unlogged"),
             "owned_by" => once(&mut options.owned_by, owner(parts(value)?)?),
             other => unsupported(format!("the sequence option \"{other}\"")),
         }
