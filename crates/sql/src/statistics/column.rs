@@ -8,6 +8,8 @@ use deadpan_types::{
 };
 
 const BUCKETS: usize = 32;
+/// The most sampled leaves that a rare value is in.
+const RARE: usize = 8;
 const COMMON_VALUES: usize = 12;
 /// What is assumed of a column none of whose values were sampled.
 const USUAL_DISTINCT: f64 = 200.0;
@@ -45,11 +47,13 @@ impl ColumnStatistics {
         // Equal values are often neighbours, so a value counts once for each leaf that has it.
         let runs: Vec<_> = sorted.chunk_by(|a, b| a.0 == b.0).collect();
         let spread = |run: &[(_, usize, _)]| run.chunk_by(|a, b| a.1 == b.1).count();
-        let sightings = runs.iter().map(|run| spread(run)).sum::<usize>() as f64;
-        let seen_once = runs.iter().filter(|run| spread(run) == 1).count() as f64;
+        // Values in many leaves say nothing of those that were missed.
+        let rare: Vec<_> = runs.iter().map(|run| spread(run)).filter(|&leaves| leaves <= RARE).collect();
+        let sightings = rare.iter().sum::<usize>().max(1) as f64;
+        let seen_once = rare.iter().filter(|&&leaves| leaves == 1).count() as f64;
         let sampled = (size / rows).min(1.0);
         // Haas and Stokes's estimator.
-        let distinct = runs.len() as f64 / (1.0 - (1.0 - sampled) * seen_once / sightings);
+        let distinct = (runs.len() - rare.len()) as f64 + rare.len() as f64 / (1.0 - (1.0 - sampled) * seen_once / sightings);
 
         let is_common = |run: &&&[(Vec<u8>, usize, usize)]| {
             run.len() as f64 > 1.25 * sorted.len() as f64 / distinct
