@@ -4,7 +4,7 @@ use std::{future::poll_fn, sync::Arc};
 
 use deadpan_kv::View;
 use deadpan_syntax::ast::{Statement, Utility};
-use deadpan_types::{Batch, Error, Result, Type, bail, error};
+use deadpan_types::{Batch, Error, Result, SqlState, Type, bail, error};
 use futures_lite::StreamExt;
 
 use super::{
@@ -68,6 +68,10 @@ impl Session {
             let Some(statement) = portal.prepared.statement() else { return Ok(Step::Empty) };
             self.admit(Some(statement))?;
             self.transaction().statements += 1;
+            if matches!(statement, Statement::SetConstraints(_)) && self.is_alone(portal) {
+                let message = "SET CONSTRAINTS can only be used in transaction blocks";
+                self.warn(&Error::new(SqlState::NO_ACTIVE_SQL_TRANSACTION, message));
+            }
             if statement.is_planned() {
                 portal.stage = Stage::Starting;
             } else {
