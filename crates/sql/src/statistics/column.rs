@@ -48,12 +48,14 @@ impl ColumnStatistics {
         let runs: Vec<_> = sorted.chunk_by(|a, b| a.0 == b.0).collect();
         let spread = |run: &[(_, usize, _)]| run.chunk_by(|a, b| a.1 == b.1).count();
         // Values in many leaves say nothing of those that were missed.
-        let rare: Vec<_> = runs.iter().map(|run| spread(run)).filter(|&leaves| leaves <= RARE).collect();
+        let rare: Vec<_> =
+            runs.iter().map(|run| spread(run)).filter(|&leaves| leaves <= RARE).collect();
         let sightings = rare.iter().sum::<usize>().max(1) as f64;
         let seen_once = rare.iter().filter(|&&leaves| leaves == 1).count() as f64;
         let sampled = (size / rows).min(1.0);
         // Haas and Stokes's estimator.
-        let distinct = (runs.len() - rare.len()) as f64 + rare.len() as f64 / (1.0 - (1.0 - sampled) * seen_once / sightings);
+        let distinct = (runs.len() - rare.len()) as f64
+            + rare.len() as f64 / (1.0 - (1.0 - sampled) * seen_once / sightings);
 
         let is_common = |run: &&&[(Vec<u8>, usize, usize)]| {
             run.len() as f64 > 1.25 * sorted.len() as f64 / distinct

@@ -3,8 +3,15 @@
 use super::*;
 
 /// A byte offset in the text. Trees that differ only in these are equal.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Location(pub i32);
+
+/// Equal trees print alike.
+impl std::fmt::Debug for Location {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("_")
+    }
+}
 
 impl PartialEq for Location {
     fn eq(&self, _: &Location) -> bool {

@@ -151,3 +151,6 @@ SELECT relname, relpersistence FROM pg_class WHERE relname LIKE 'quick%'
 ALTER TABLE quick SET LOGGED
 ALTER SEQUENCE quick_b SET UNLOGGED
 SELECT relname, relpersistence FROM pg_class WHERE relname LIKE 'quick%'
+CREATE TABLE flags (b boolean DEFAULT 'f'::boolean CHECK (b IS DISTINCT FROM 't'::boolean))
+INSERT INTO flags DEFAULT VALUES RETURNING b
+INSERT INTO flags VALUES (true)

@@ -136,8 +136,20 @@ fn query_text(select: pg::SelectStmt) -> Result<String> {
     let node = NodeEnum::SelectStmt(Box::new(select));
     let text = node.deparse(Default::default()).map_err(crate::parser_error)?;
     // A slip of the printer would silently change what is stored.
-    refuse(crate::parse_query(&text) != Ok(meant), "storing this form of SQL")?;
+    let is_same = |read: Query| read == meant || gist(&read) == gist(&meant);
+    refuse(!crate::parse_query(&text).is_ok_and(is_same), "storing this form of SQL")?;
     Ok(text)
+}
+
+/// The tree, with `'t'::boolean` as `true`, which is how the printer writes it.
+fn gist(query: &Query) -> String {
+    let (schema, name) = (Some("pg_catalog".into()), "bool".into());
+    let boolean = TypeName { schema, name, modifiers: Vec::new(), is_array: false };
+    [("t", true), ("f", false)].into_iter().fold(format!("{query:?}"), |tree, (letter, value)| {
+        let cast =
+            Expr::Cast(Expr::Literal(Literal::String(letter.into())).into(), boolean.clone());
+        tree.replace(&format!("{cast:?}"), &format!("{:?}", Expr::Literal(Literal::Bool(value))))
+    })
 }
 
 fn stored(expression: Option<Box<Node>>) -> Result<Sql> {
