@@ -3,7 +3,7 @@
 use std::{borrow::Cow, mem, sync::Arc};
 
 use deadpan_syntax::ast;
-use deadpan_types::{Context, Result, SqlState, Type, Typmod, Value, bail};
+use deadpan_types::{Context, Error, Result, SqlState, Type, Typmod, Value, bail};
 use hashbrown::HashMap;
 
 use super::{
@@ -53,6 +53,12 @@ impl Usage<'_> {
     }
 }
 
+/// A place in stored text is not one in the text that the client sent.
+fn unplaced(mut error: Error) -> Error {
+    error.position = None;
+    error
+}
+
 /// Binds something that is to be stored, and gives its pins too.
 pub fn record<T>(
     catalog: &Catalog,
@@ -63,7 +69,7 @@ pub fn record<T>(
     let mut binder = Binder::new(catalog, context, None);
     binder.context.to_mut().names = recorder.clone();
     binder.pinning = Pinning::Recording(recorder.clone(), HashMap::new());
-    let bound = bind(&mut binder)?;
+    let bound = bind(&mut binder).map_err(unplaced)?;
     Ok((bound, mem::take(&mut recorder.pins())))
 }
 
@@ -87,7 +93,7 @@ impl<'a> Binder<'a> {
         let context = mem::replace(&mut self.context, context);
         let pinning = mem::replace(&mut self.pinning, pinning);
         let (levels, ctes) = (mem::take(&mut self.levels), mem::take(&mut self.ctes));
-        let bound = bind(self);
+        let bound = bind(self).map_err(unplaced);
         (self.context, self.pinning, self.levels, self.ctes) = (context, pinning, levels, ctes);
         bound
     }
