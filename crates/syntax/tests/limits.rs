@@ -41,9 +41,9 @@ fn tokens_are_limited_but_a_literal_is_one_token() {
 
 #[test]
 fn an_unsupported_statement_fails_alone() {
-    let statements = parse("SELECT 1; SELECT sum(a) OVER () FROM t").unwrap();
+    let statements = parse("SELECT 1; CREATE EXTENSION hstore").unwrap();
     assert!(statements[0].is_ok());
-    assert_eq!(statements[1], Err(Error::Unsupported("a window function".into())));
+    assert_eq!(statements[1], Err(Error::Unsupported("CREATE EXTENSION".into())));
 }
 
 #[test]
