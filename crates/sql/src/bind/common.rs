@@ -75,7 +75,14 @@ impl Binder<'_> {
     pub(super) fn cte(&mut self, name: &str) -> Result<Option<BoundQuery>> {
         let found = self.ctes.iter().rposition(|cte| cte.definition.alias.name == name);
         let Some(position) = found else { return Ok(None) };
-        let bound = match &self.ctes[position].state {
+        let Cte { state, ctes: siblings, .. } = &self.ctes[position];
+        let mut within = self.open_ctes.iter().rev().take_while(|&&open| open != position);
+        if matches!(state, State::Binding | State::Recursing { .. })
+            && within.any(|open| open < siblings)
+        {
+            return Err(Error::unsupported("mutual recursion between WITH queries"));
+        }
+        let bound = match state {
             State::Unused | State::Inlined => self.bind_cte(position)?,
             State::Binding => bail!(
                 INVALID_RECURSION,
@@ -113,7 +120,9 @@ impl Binder<'_> {
         let is_again = matches!(std::mem::replace(&mut cte.state, State::Binding), State::Inlined);
         let (definition, levels, ctes) = (cte.definition.clone(), cte.levels, cte.ctes);
         let (later_levels, later_ctes) = (self.levels.split_off(levels), self.ctes.split_off(ctes));
+        self.open_ctes.push(position);
         let bound = self.nested(1, |binder| binder.cte_body(&definition, position, is_again));
+        self.open_ctes.pop();
         self.levels.extend(later_levels);
         self.ctes.truncate(ctes);
         self.ctes.extend(later_ctes);

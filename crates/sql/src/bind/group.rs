@@ -118,14 +118,7 @@ impl Binder<'_> {
             _ => false,
         };
         if !is_input && let Some(position) = output_reference(key, items, "GROUP BY")? {
-            let (expr, level) = (&items[position].expr, self.level());
-            if !expr.reads_only(|id| !level.is_aggregate(id)) {
-                bail!(GROUPING_ERROR, "aggregate functions are not allowed in GROUP BY");
-            }
-            if !expr.reads_only(|id| !level.is_window(id)) {
-                bail!(WINDOWING_ERROR, "window functions are not allowed in GROUP BY");
-            }
-            return Ok(expr.clone());
+            return Ok(items[position].expr.clone());
         }
         self.in_clause("GROUP BY", |binder| binder.expr(key)).and_then(|key| self.typed(key))
     }
@@ -160,7 +153,7 @@ impl Binder<'_> {
         later: impl Iterator<Item = &'e mut Expr>,
         level: &'e mut Level,
     ) -> Result<Rel> {
-        let input = expanded(input, take_sets_read_by(&keys, level));
+        let input = expanded(input, take_sets_read_by(&keys, level)?);
         let first = level.first_column;
         let is_always = |key: usize| sets.iter().all(|set| set.contains(&key));
         let mut keys: Vec<(ColumnId, Expr)> = (keys.into_iter().enumerate())
@@ -303,7 +296,7 @@ fn direct_args(call: &AggregateCall) -> &[Expr] {
 }
 
 /// Removes the calls of set-returning functions that must run before the keys are computed.
-fn take_sets_read_by(keys: &[Expr], level: &mut Level) -> Vec<Expansion> {
+fn take_sets_read_by(keys: &[Expr], level: &mut Level) -> Result<Vec<Expansion>> {
     let mut read = ColumnSet::new();
     keys.iter().for_each(|key| key.add_columns_to(&mut read));
     for call in level.expansions.iter().rev() {
@@ -311,7 +304,13 @@ fn take_sets_read_by(keys: &[Expr], level: &mut Level) -> Vec<Expansion> {
             call.args.iter().for_each(|arg| arg.add_columns_to(&mut read));
         }
     }
-    level.expansions.extract_if(.., |call| read.contains(&call.column)).collect()
+    if read.iter().any(|&id| level.is_aggregate(id)) {
+        bail!(GROUPING_ERROR, "aggregate functions are not allowed in GROUP BY");
+    }
+    if read.iter().any(|&id| level.is_window(id)) {
+        bail!(WINDOWING_ERROR, "window functions are not allowed in GROUP BY");
+    }
+    Ok(level.expansions.extract_if(.., |call| read.contains(&call.column)).collect())
 }
 
 /// The value of each `GROUPING` in each set.

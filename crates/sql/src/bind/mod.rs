@@ -63,6 +63,8 @@ pub struct Binder<'a> {
     levels: Vec<Level>,
     /// The WITH queries in scope, innermost last.
     ctes: Vec<common::Cte>,
+    /// The positions of those that are being bound, innermost last.
+    open_ctes: Vec<usize>,
     /// Each reference to a recursion's work table.
     work_tables: Vec<ColumnId>,
     /// See [`Binder::origin`].
@@ -123,6 +125,7 @@ impl<'a> Binder<'a> {
             infers_parameters: parameters.is_some(),
             levels: Vec::new(),
             ctes: Vec::new(),
+            open_ctes: Vec::new(),
             work_tables: Vec::new(),
             origins: HashMap::new(),
             records: HashMap::new(),

@@ -20,6 +20,9 @@ SELECT w.name, v::text FROM ward w LEFT JOIN visit v ON v.id = w.id * 20 GROUP B
 SELECT name FROM ward GROUP BY ROLLUP (id)
 SELECT name, floor FROM ward GROUP BY id, ROLLUP (floor)
 SELECT ward, day FROM visit GROUP BY (ward, day)
+SELECT count(*) FROM visit GROUP BY 1
+SELECT generate_series(1, count(*)) g FROM visit GROUP BY g
+SELECT generate_series(1, rank() OVER ()) g FROM visit GROUP BY g
 
 -- Sets
 SELECT ward, day, count(*), sum(cost), grouping(ward, day) FROM visit GROUP BY ROLLUP (ward, day)
