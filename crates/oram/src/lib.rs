@@ -5,12 +5,15 @@
 //! exactly and repeats its requests.
 
 mod coins;
+mod kind;
 pub mod ring;
 
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use deadpan_store::{PAYLOAD, Result, Seed, Slot};
+
+pub use self::kind::{SchemeKind, Traffic};
 
 /// Bytes in a page: a slot's payload, less the page's number.
 pub const PAGE: usize = PAYLOAD - size_of::<PageId>();

@@ -5,7 +5,7 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 use deadpan_store::SLOT;
 
-use crate::Goal;
+use crate::{Goal, Traffic};
 
 /// Accesses per eviction.
 pub(super) const PERIOD: u64 = 128;
@@ -112,10 +112,11 @@ pub fn memory(goal: Goal) -> u64 {
     Shape::settled(goal.capacity, top_depth(goal)).memory(goal)
 }
 
-/// For each access: the slots read on its path, and the slots that eviction reads and then writes.
-pub fn traffic(goal: Goal) -> (u32, f64) {
+/// An access reads one slot from each level. Eviction reads its slots and then writes them.
+pub fn traffic(goal: Goal) -> Traffic {
     let shape = Shape::settled(goal.capacity, top_depth(goal));
-    (shape.0.len() as u32, shape.path_slots(goal) as f64 / PERIOD as f64)
+    let (levels, evicted) = (shape.0.len() as f64, shape.path_slots(goal) as f64 / PERIOD as f64);
+    Traffic { slots_read: levels + evicted, slots_written: evicted, requests: levels }
 }
 
 /// A mean plus 3.5 standard deviations, exceeded a few times in ten thousand.

@@ -88,15 +88,14 @@ pub struct Cost {
 
 impl Cost {
     pub(crate) fn of_tick(goal: Goal) -> Cost {
-        let (levels, evicted) = deadpan_oram::ring::traffic(goal);
-        let (batch, levels) = (f64::from(goal.batch), f64::from(levels));
+        let (traffic, batch) = (deadpan_oram::ring::traffic(goal), f64::from(goal.batch));
         let record = f64::from((goal.batch + 1).next_multiple_of(4));
         let checkpoint = batch * f64::from(checkpoint::SLOTS_PER_FOUR_ACCESSES) / 4.0;
         Cost {
-            bytes_read: batch * (levels + evicted) * SLOT as f64,
-            bytes_written: (record + checkpoint + batch * evicted) * SLOT as f64,
+            bytes_read: batch * traffic.slots_read * SLOT as f64,
+            bytes_written: (record + checkpoint + batch * traffic.slots_written) * SLOT as f64,
             // The record and its sync, and one each for the three shares.
-            requests: batch * levels + 5.0,
+            requests: batch * traffic.requests + 5.0,
         }
     }
 }
