@@ -73,7 +73,8 @@ fn open(folder: &Path, memory: u64, trace: &Trace) -> Result<Ticker> {
     let mut devices = Devices::local(&state, &state.join("key"), &folder.join("store"))?;
     devices.store = Box::new(Recorder { store: devices.store, trace: trace.clone() });
     let pace = Pace::Adaptive { hold: Pace::DEFAULT_HOLD };
-    let mut ticker = Ticker::open(devices, Settings { memory, capacity: 0, pace })?;
+    let mut ticker =
+        Ticker::open(devices, Settings { memory, capacity: 0, pace, scheme: None, shards: None })?;
     ticker.overlap_syncs()?;
     Ok(ticker)
 }

@@ -57,7 +57,7 @@ impl Kv {
     pub fn open(options: &Options) -> Result<Kv> {
         let &Options { memory, pace, capacity, .. } = options;
         let key = options.key.clone().unwrap_or_else(|| options.state.join("key"));
-        let settings = Settings { memory, capacity, pace };
+        let settings = Settings { memory, capacity, pace, scheme: None, shards: None };
         settings.check()?;
         let ticker = Ticker::open(Devices::local(&options.state, &key, &options.store)?, settings)?;
         let kv = Kv::stepped_by(&ticker);

@@ -108,7 +108,8 @@ fn observe(workload: Workload) -> Observed {
         key: MasterKey::new(&[7; 32]),
     };
     let pace = Pace::Fixed { tick: Duration::from_millis(1), batch: BATCH };
-    let settings = Settings { memory: 16 << 20, capacity: 24 << 20, pace };
+    let settings =
+        Settings { memory: 16 << 20, capacity: 24 << 20, pace, scheme: None, shards: None };
     let mut ticker = Ticker::open(devices, settings).unwrap();
     let kv = &Kv::stepped_by(&ticker);
     let mut run = |mut tasks: Vec<Pin<Box<dyn Future<Output = Result<()>> + '_>>>, ticks| {

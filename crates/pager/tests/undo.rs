@@ -13,7 +13,11 @@ fn open(machine: &Machine) -> Ticker {
         key: MasterKey::new(&[7; 32]),
     };
     let pace = Pace::Adaptive { hold: Pace::DEFAULT_HOLD };
-    Ticker::open(devices, Settings { memory: 16 << 20, capacity: 0, pace }).unwrap()
+    Ticker::open(
+        devices,
+        Settings { memory: 16 << 20, capacity: 0, pace, scheme: None, shards: None },
+    )
+    .unwrap()
 }
 
 fn run(ticker: &mut Ticker, ticks: usize) {

@@ -23,8 +23,6 @@ pub trait Anchor: Send {
 }
 
 const BLOCK: usize = 4096;
-/// The checksummed part of a block.
-const BODY: usize = 448;
 
 /// Two blocks written in turn, so that a torn write leaves the value before it.
 pub struct AnchorFile {
@@ -77,15 +75,18 @@ impl Anchor for AnchorFile {
 
 fn encode(sequence: u64, value: &[u8]) -> Result<[u8; BLOCK]> {
     let mut block = [0; BLOCK];
-    let (body, rest) = block.split_at_mut(BODY);
-    borsh::to_writer(&mut *body, &(sequence, value))
+    let (checksum, body) = block.split_at_mut(SHA256_OUTPUT_LEN);
+    let mut rest = &mut *body;
+    borsh::to_writer(&mut rest, &(sequence, value))
         .map_err(|_| Error::Internal("the anchor's value is too long"))?;
-    rest[..SHA256_OUTPUT_LEN].copy_from_slice(digest(&SHA256, body).as_ref());
+    let unused = rest.len();
+    checksum.copy_from_slice(digest(&SHA256, &body[..body.len() - unused]).as_ref());
     Ok(block)
 }
 
 fn decode(block: &[u8]) -> Option<(u64, Vec<u8>)> {
-    let (mut body, rest) = block.split_at(BODY);
-    let whole = rest.starts_with(digest(&SHA256, body).as_ref());
-    whole.then(|| borsh::BorshDeserialize::deserialize(&mut body).ok())?
+    let (checksum, body) = block.split_at(SHA256_OUTPUT_LEN);
+    let mut rest = body;
+    let entry = borsh::BorshDeserialize::deserialize(&mut rest).ok()?;
+    (checksum == digest(&SHA256, &body[..body.len() - rest.len()]).as_ref()).then_some(entry)
 }

@@ -1,4 +1,4 @@
-//! A store in a local folder: one file for each area, held by `flock`.
+//! A store in a local folder: one file for each area of each shard, held by `flock`.
 
 use std::{
     fs::{self, File},
@@ -6,7 +6,7 @@ use std::{
     os::unix::fs::{FileExt, OpenOptionsExt},
     path::{Path, PathBuf},
     sync::{
-        OnceLock,
+        Arc, OnceLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
         mpsc::{SyncSender, sync_channel},
     },
@@ -25,9 +25,10 @@ const FLUSH_EVERY: usize = 16 << 20;
 
 pub struct Directory {
     path: PathBuf,
+    shard: u8,
     files: [OnceLock<AreaFile>; Area::ALL.len()],
     flusher: SyncSender<PathBuf>,
-    _lock: FolderLock,
+    lock: Arc<FolderLock>,
 }
 
 struct AreaFile {
@@ -38,7 +39,7 @@ struct AreaFile {
 
 impl Directory {
     pub fn open(path: &Path) -> Result<Directory> {
-        let _lock = files::lock_folder(path, "store")?;
+        let lock = Arc::new(files::lock_folder(path, "store")?);
         let (flusher, requests) = sync_channel::<PathBuf>(2);
         // It syncs through descriptors of its own, so a failure is reported to `Store::sync` too.
         let flush = move || {
@@ -48,7 +49,7 @@ impl Directory {
         };
         let spawned = thread::Builder::new().name("flush".into()).spawn(flush);
         spawned.map_err(failed("start a thread for", path))?;
-        Ok(Directory { path: path.to_owned(), files: Default::default(), flusher, _lock })
+        Ok(Directory { path: path.to_owned(), shard: 0, files: Default::default(), flusher, lock })
     }
 
     fn file(&self, area: Area, create: bool) -> Result<&AreaFile> {
@@ -56,7 +57,10 @@ impl Directory {
         if let Some(file) = entry.get() {
             return Ok(file);
         }
-        let path = self.path.join(area.name());
+        let mut path = self.path.join(area.name());
+        if self.shard > 0 {
+            path.set_extension(self.shard.to_string());
+        }
         let file = open_plain(&path, create).map_err(missing_or_failed("open", &path))?;
         files::sync_parent(&path)?;
         cache::expect_scattered_reads(&file);
@@ -105,6 +109,16 @@ impl Store for Directory {
             }
         }
         Ok(false)
+    }
+
+    fn shard(&self, index: u8) -> Result<Box<dyn Store>> {
+        Ok(Box::new(Directory {
+            path: self.path.clone(),
+            shard: index,
+            files: Default::default(),
+            flusher: self.flusher.clone(),
+            lock: self.lock.clone(),
+        }))
     }
 }
 

@@ -1,7 +1,7 @@
-//! Makes a log record durable and then anchors it, while the caller does other work.
+//! Makes a log record durable and then says so, while the caller does other work.
 //!
 //! # Invariant
-//! The anchor never names a record that is not durable.
+//! Nobody hears of a record that is not durable, so the anchor never names one.
 
 use std::{
     sync::{
@@ -11,54 +11,47 @@ use std::{
     thread,
 };
 
-use parking_lot::Mutex;
-
 use crate::{
-    Anchor, Error, Result, Sealed, Store, Vault,
+    Error, Result, Sealed, Store, Vault,
     planted::{self, Bug},
 };
 
+/// What to do once a record is durable.
+type Durable = Box<dyn FnOnce() -> Result<()> + Send>;
+
 pub struct Journal {
-    devices: Arc<Devices>,
+    store: Arc<dyn Store>,
     worker: Option<Worker>,
     waited: bool,
 }
 
-struct Devices {
-    store: Arc<dyn Store>,
-    anchor: Mutex<Box<dyn Anchor>>,
-}
-
 struct Worker {
-    entries: SyncSender<(Sealed, Vec<u8>)>,
+    entries: SyncSender<(Sealed, Durable)>,
     outcomes: Receiver<Result<Sealed>>,
     thread: thread::JoinHandle<()>,
 }
 
-impl Devices {
-    fn commit(&self, record: Sealed, anchor: &[u8]) -> Result<Sealed> {
-        record.write_to(self.store.as_ref())?;
-        if !planted::has(Bug::SkipLogSync) {
-            self.store.sync(record.area)?;
-        }
-        self.anchor.lock().save(anchor)?;
-        Ok(record)
+fn commit(store: &dyn Store, record: Sealed, durable: Durable) -> Result<Sealed> {
+    record.write_to(store)?;
+    if !planted::has(Bug::SkipLogSync) {
+        store.sync(record.area)?;
     }
+    durable()?;
+    Ok(record)
 }
 
 impl Journal {
-    pub fn new(vault: &Vault, anchor: Box<dyn Anchor>) -> Journal {
-        let devices = Devices { store: vault.store.clone(), anchor: Mutex::new(anchor) };
-        Journal { devices: Arc::new(devices), worker: None, waited: false }
+    pub fn new(vault: &Vault) -> Journal {
+        Journal { store: vault.store.clone(), worker: None, waited: false }
     }
 
     /// Lets [`Journal::commit`] overlap. The new thread has the caller's priority.
     pub fn spawn_worker(&mut self) -> Result<()> {
         let ((entries, inbox), (outbox, outcomes)) = (sync_channel(1), sync_channel(1));
-        let devices = self.devices.clone();
+        let store = self.store.clone();
         let work = move || {
-            for (record, anchor) in inbox {
-                let _ = outbox.send(devices.commit(record, Vec::as_slice(&anchor)));
+            for (record, durable) in inbox {
+                let _ = outbox.send(commit(store.as_ref(), record, durable));
             }
         };
         let thread = thread::Builder::new().name("journal".into()).spawn(work);
@@ -73,25 +66,21 @@ impl Journal {
         self.waited
     }
 
-    pub fn set_anchor(&mut self, anchor: &[u8]) -> Result<()> {
-        self.devices.anchor.lock().save(anchor)
-    }
-
-    /// Writes and syncs the record, then saves `anchor`. Also runs `meanwhile`, at the same time if
-    /// `overlap` says that it is long enough to repay waking a thread. Gives the record back.
+    /// Writes and syncs the record, then calls `durable`. Also runs `meanwhile`, at the same time
+    /// if `overlap` says that it is long enough to repay waking a thread. Gives the record back.
     pub fn commit(
         &mut self,
         record: Sealed,
-        anchor: Vec<u8>,
+        durable: Durable,
         overlap: bool,
         meanwhile: impl FnOnce() -> Result<()>,
     ) -> Result<Sealed> {
         let Some(worker) = self.worker.as_ref().filter(|_| overlap) else {
             meanwhile()?;
-            return self.devices.commit(record, &anchor);
+            return commit(self.store.as_ref(), record, durable);
         };
         let stopped = Error::Internal("the journal's thread stopped");
-        worker.entries.send((record, anchor)).map_err(|_| stopped.clone())?;
+        worker.entries.send((record, durable)).map_err(|_| stopped.clone())?;
         let other = meanwhile();
         let early = worker.outcomes.try_recv();
         self.waited = early.is_err();

@@ -6,6 +6,8 @@
 pub enum Bug {
     /// A tick makes only the accesses that it has work for.
     NoPadding,
+    /// A shard that has no work in a tick is not padded while others have some.
+    NoPaddingPerShard,
     /// A page keeps its position when it is accessed.
     NoRemap,
     /// A page found in the tree's top keeps its position secret, as if the top were a cache.
@@ -16,10 +18,14 @@ pub enum Bug {
     ConstantSalt,
     /// A record is anchored without being synced.
     SkipLogSync,
+    /// A tick is anchored as soon as one shard's record is durable.
+    AnchorOnFirstVote,
     /// A checkpoint is anchored without its buckets being synced.
     SkipBucketSync,
     /// Recovery keeps the pages of a commit that was only partly logged.
     SkipUndo,
+    /// A commit's mark is logged only on the shard that takes its last page.
+    MarkOneShard,
     /// A serializable commit does not check its reads.
     SkipValidation,
 }

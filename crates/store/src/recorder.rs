@@ -15,6 +15,7 @@ pub enum Operation {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Request {
+    pub shard: u8,
     pub operation: Operation,
     pub area: Area,
     pub offset: u64,
@@ -23,16 +24,20 @@ pub struct Request {
 
 /// The requests seen so far. Clones share them.
 #[derive(Clone, Default)]
-pub struct Trace(Arc<Mutex<Vec<Request>>>);
+pub struct Trace {
+    requests: Arc<Mutex<Vec<Request>>>,
+    /// Whose requests this handle notes.
+    shard: u8,
+}
 
 impl Trace {
     /// Removes and returns the requests, oldest first.
     pub fn take(&self) -> Vec<Request> {
-        std::mem::take(&mut self.0.lock())
+        std::mem::take(&mut self.requests.lock())
     }
 
     fn note(&self, operation: Operation, area: Area, offset: u64, length: usize) {
-        self.0.lock().push(Request { operation, area, offset, length });
+        self.requests.lock().push(Request { shard: self.shard, operation, area, offset, length });
     }
 }
 
@@ -61,5 +66,10 @@ impl Store for Recorder {
 
     fn holds_data(&self) -> Result<bool> {
         self.store.holds_data()
+    }
+
+    fn shard(&self, index: u8) -> Result<Box<dyn Store>> {
+        let trace = Trace { shard: index, ..self.trace.clone() };
+        Ok(Box::new(Recorder { store: self.store.shard(index)?, trace }))
     }
 }

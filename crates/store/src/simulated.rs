@@ -12,7 +12,9 @@ const BLOCK: usize = BLOCK_SLOTS as usize * SLOT;
 const SECTOR: usize = 512;
 
 type Block = Arc<[u8; BLOCK]>;
-type Address = (Area, u64);
+/// An area of a shard.
+type File = (u8, Area);
+type Address = (File, u64);
 
 /// What goes wrong at the chosen I/O step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +35,11 @@ pub struct Image(BTreeMap<Address, Block>);
 
 /// One machine's disks and entropy. Clones share them.
 #[derive(Clone)]
-pub struct Machine(Arc<Mutex<State>>);
+pub struct Machine {
+    state: Arc<Mutex<State>>,
+    /// Which shard this is as a [`Store`].
+    shard: u8,
+}
 
 struct State {
     rng: ChaCha8Rng,
@@ -47,7 +53,7 @@ struct State {
 
 impl Machine {
     pub fn new(seed: u64) -> Machine {
-        Machine(Arc::new(Mutex::new(State {
+        let state = State {
             rng: ChaCha8Rng::seed_from_u64(seed),
             durable: BTreeMap::new(),
             unsynced: BTreeMap::new(),
@@ -55,27 +61,28 @@ impl Machine {
             steps: 0,
             fault: None,
             bad_replies: 0,
-        })))
+        };
+        Machine { state: Arc::new(Mutex::new(state)), shard: 0 }
     }
 
     /// How many reads, writes, syncs and anchor updates there have been.
     pub fn steps(&self) -> u64 {
-        self.0.lock().steps
+        self.state.lock().steps
     }
 
     pub fn bad_replies(&self) -> u64 {
-        self.0.lock().bad_replies
+        self.state.lock().bad_replies
     }
 
     /// Lets `steps` more I/O steps succeed.
     pub fn fail_after(&self, steps: u64, fault: Fault) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.fault = Some((state.steps + steps, fault));
     }
 
     /// Loses power: each unsynced block is kept, lost or torn. Clears any fault.
     pub fn restart(&self) {
-        let state = &mut *self.0.lock();
+        let state = &mut *self.state.lock();
         state.fault = None;
         for (address, block) in std::mem::take(&mut state.unsynced) {
             let kept = match state.rng.random_range(0..3) {
@@ -89,7 +96,7 @@ impl Machine {
     }
 
     pub fn image(&self) -> Image {
-        let state = self.0.lock();
+        let state = self.state.lock();
         let mut blocks = state.durable.clone();
         blocks.extend(state.unsynced.clone());
         Image(blocks)
@@ -97,7 +104,7 @@ impl Machine {
 
     /// Replaces the store's contents. The anchor, which is trusted, stays.
     pub fn restore(&self, image: &Image) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.unsynced.clear();
         state.durable = image.0.clone();
     }
@@ -117,9 +124,9 @@ impl State {
         }
     }
 
-    fn copy_out(&self, area: Area, offset: u64, into: &mut [u8]) -> Result<()> {
+    fn copy_out(&self, file: File, offset: u64, into: &mut [u8]) -> Result<()> {
         for (at, slot) in (offset..).step_by(SLOT).zip(into.chunks_mut(SLOT)) {
-            let address = (area, at / BLOCK as u64);
+            let address = (file, at / BLOCK as u64);
             let block = self.unsynced.get(&address).or_else(|| self.durable.get(&address));
             let block = block.ok_or_else(|| Error::Corrupt("a block is missing".into()))?;
             slot.copy_from_slice(&block[at as usize % BLOCK..][..SLOT]);
@@ -130,10 +137,10 @@ impl State {
 
 impl Store for Machine {
     fn read(&self, reads: &mut [Read<'_>]) -> Result<()> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let fault = state.step()?;
         for read in reads.iter_mut() {
-            state.copy_out(read.area, read.offset, read.into)?;
+            state.copy_out((self.shard, read.area), read.offset, read.into)?;
         }
         if let Some(fault @ (Fault::FlippedReply | Fault::MisplacedReply)) = fault {
             (state.fault, state.bad_replies) = (None, state.bad_replies + 1);
@@ -141,7 +148,11 @@ impl Store for Machine {
             if fault == Fault::FlippedReply {
                 read.into[state.rng.random_range(0..read.into.len())] ^= 1;
             } else {
-                state.copy_out(read.area, read.offset ^ SLOT as u64, &mut read.into[..SLOT])?;
+                state.copy_out(
+                    (self.shard, read.area),
+                    read.offset ^ SLOT as u64,
+                    &mut read.into[..SLOT],
+                )?;
             }
         }
         Ok(())
@@ -152,34 +163,39 @@ impl Store for Machine {
         if !rest.is_empty() || !offset.is_multiple_of(BLOCK as u64) {
             return Err(Error::Internal("a write is not aligned to blocks"));
         }
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let full = state.step()? == Some(Fault::DiskFull);
         let blocks = if full { &blocks[..blocks.len() / 2] } else { blocks };
         for (number, block) in (offset / BLOCK as u64..).zip(blocks) {
-            state.unsynced.insert((area, number), Arc::new(*block));
+            state.unsynced.insert(((self.shard, area), number), Arc::new(*block));
         }
         if full { Err(Error::DiskFull("simulated".into())) } else { Ok(()) }
     }
 
     fn sync(&self, area: Area) -> Result<()> {
-        let state = &mut *self.0.lock();
+        let state = &mut *self.state.lock();
         state.step()?;
-        state.durable.extend(state.unsynced.extract_if((area, 0)..(area, u64::MAX), |_, _| true));
+        let file = (self.shard, area);
+        state.durable.extend(state.unsynced.extract_if((file, 0)..(file, u64::MAX), |_, _| true));
         Ok(())
     }
 
     fn holds_data(&self) -> Result<bool> {
-        Ok(self.image().0.keys().any(|(area, _)| *area != Area::Label))
+        Ok(self.image().0.keys().any(|((_, area), _)| *area != Area::Label))
+    }
+
+    fn shard(&self, index: u8) -> Result<Box<dyn Store>> {
+        Ok(Box::new(Machine { shard: index, ..self.clone() }))
     }
 }
 
 impl Anchor for Machine {
     fn load(&mut self) -> Result<Option<Vec<u8>>> {
-        Ok(self.0.lock().anchor.clone())
+        Ok(self.state.lock().anchor.clone())
     }
 
     fn save(&mut self, value: &[u8]) -> Result<()> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let outcome = state.step();
         // An update that is interrupted may have happened or not.
         if outcome.is_ok() || state.rng.random() {
@@ -191,6 +207,6 @@ impl Anchor for Machine {
 
 impl Entropy for Machine {
     fn draw(&mut self) -> Result<Seed> {
-        Ok(self.0.lock().rng.random())
+        Ok(self.state.lock().rng.random())
     }
 }

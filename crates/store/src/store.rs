@@ -77,6 +77,9 @@ pub trait Store: Send + Sync {
 
     fn sync(&self, area: Area) -> Result<()>;
 
-    /// Whether there is anything here but a label.
+    /// Whether there is anything here but a label, in any shard.
     fn holds_data(&self) -> Result<bool>;
+
+    /// A further set of areas, for the shard with this index. The store itself is shard zero.
+    fn shard(&self, index: u8) -> Result<Box<dyn Store>>;
 }

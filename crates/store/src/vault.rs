@@ -1,10 +1,10 @@
 //! Seals what goes to the store and authenticates what comes back.
 //!
 //! # Invariant
-//! Each object has its own key, derived from the database's identity, the object's place and a
-//! fresh random salt. A slot's nonce is its index, and an object can only be appended to by the
-//! process that created it, so no nonce is used twice. A slot from any other database, place,
-//! index or version fails to open.
+//! Each object has its own key, derived from the database's identity, the object's shard and place,
+//! and a fresh random salt. A slot's nonce is its index, and an object can only be appended to by
+//! the process that created it, so no nonce is used twice. A slot from any other database, shard,
+//! place, index or version fails to open.
 //!
 //! # Leaks
 //! The place and length of each request.
@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use aws_lc_rs::aead::{Aad, LessSafeKey, Nonce};
 use borsh::{BorshDeserialize, BorshSerialize};
+use parking_lot::Mutex;
 
 use crate::{
     Area, BLOCK_SLOTS, Entropy, Error, Extent, MasterKey, PAYLOAD, Read, Result, SLOT, Seed, Slot,
@@ -99,9 +100,10 @@ impl Sealed {
 
 pub struct Vault {
     pub(crate) store: Arc<dyn Store>,
-    entropy: Box<dyn Entropy>,
-    key: MasterKey,
+    entropy: Arc<Mutex<Box<dyn Entropy>>>,
+    key: Arc<MasterKey>,
     database: Seed,
+    shard: u8,
     buffer: Vec<Slot>,
 }
 
@@ -112,17 +114,29 @@ impl Vault {
         key: MasterKey,
         database: Seed,
     ) -> Vault {
-        Vault { store: store.into(), entropy, key, database, buffer: Vec::new() }
+        let (entropy, key) = (Arc::new(Mutex::new(entropy)), Arc::new(key));
+        Vault { store: store.into(), entropy, key, database, shard: 0, buffer: Vec::new() }
+    }
+
+    /// The vault of a further shard of the same database. This one is shard zero's.
+    pub fn shard(&self, index: u8) -> Result<Vault> {
+        Ok(Vault {
+            store: self.store.shard(index)?.into(),
+            entropy: self.entropy.clone(),
+            key: self.key.clone(),
+            database: self.database,
+            shard: index,
+            buffer: Vec::new(),
+        })
     }
 
     pub fn entropy(&mut self) -> Result<Seed> {
-        self.entropy.draw()
+        self.entropy.lock().draw()
     }
 
     /// A new, unwritten object with a key that has never been used.
     pub fn create(&mut self, extent: Extent) -> Result<Object> {
-        let salt =
-            if planted::has(Bug::ConstantSalt) { Seed::default() } else { self.entropy.draw()? };
+        let salt = if planted::has(Bug::ConstantSalt) { Seed::default() } else { self.entropy()? };
         Ok(Object { written: 0, ..self.open(Pointer { extent, salt })? })
     }
 
@@ -131,7 +145,7 @@ impl Vault {
         let Extent { area, start, blocks } = pointer.extent;
         let key = self.key.derive(&[
             &self.database,
-            &[area as u8],
+            &[self.shard, area as u8],
             &start.to_le_bytes(),
             &blocks.to_le_bytes(),
             &pointer.salt,

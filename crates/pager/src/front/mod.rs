@@ -2,7 +2,7 @@
 //!
 //! # Leaks
 //! Nothing here reaches the store by itself. Work waits in queues, and `fill` pads every
-//! tick to the size that it is asked for.
+//! shard's batch to the size that it is asked for.
 
 mod allocator;
 mod cache;
@@ -43,11 +43,7 @@ pub use self::{
     verification::Verification,
     writes::Commit,
 };
-use crate::{
-    Load, PageSet, Shares,
-    budget::Budget,
-    shard::{Batch, Kind},
-};
+use crate::{Load, PageSet, Shares, budget::Budget, placement::Placement, shard::Batch};
 
 /// Rises with the order of commits. Zero is durable from the start.
 pub type CommitNumber = u64;
@@ -79,8 +75,8 @@ struct State {
     writes: Writes,
     /// Tasks that wait for a commit to be durable, or (`None`) for fresh pages to drain.
     waiters: Vec<(Option<CommitNumber>, Waker)>,
-    /// Which queue the next slot goes to.
-    turn: usize,
+    /// For each shard, the queue that had the last slot.
+    turns: Vec<usize>,
     closing: bool,
     verifications: VecDeque<Weak<Progress>>,
 }
@@ -88,20 +84,40 @@ struct State {
 impl State {
     /// Enough fresh pages to keep the largest ticks full.
     fn has_room(&self) -> bool {
-        self.writes.fresh.len() < (self.shares.cache / 4 / PAGE).clamp(256, 2048)
+        let most = 2048 * self.turns.len();
+        self.writes.fresh_pages() < (self.shares.cache / 4 / PAGE).clamp(256, most)
+    }
+
+    /// Offers a slot of the shard's batch to its four queues in turn, so that none of them starves.
+    fn offer_slot(&mut self, shard: usize, batches: &mut [Batch]) -> bool {
+        let State { reads, writes, turns, .. } = self;
+        (0..4).any(|_| {
+            turns[shard] = (turns[shard] + 1) % 4;
+            match turns[shard] {
+                0 => reads.take(shard, Lane::Point, &mut batches[shard]),
+                1 => reads.take(shard, Lane::Scan, &mut batches[shard]),
+                2 => writes.take_committed(shard, batches),
+                _ => writes.take_fresh(shard, &mut batches[shard]),
+            }
+        })
     }
 }
 
 impl Pager {
-    pub(crate) fn new(budget: Budget, capacity: u32, used: &PageSet) -> Pager {
+    pub(crate) fn new(
+        budget: Budget,
+        placement: Placement,
+        capacity: u32,
+        used: &PageSet,
+    ) -> Pager {
         let state = State {
             cache: Cache::default(),
             capacity,
             shares: budget.shares(capacity),
-            reads: Reads::default(),
-            writes: Writes::default(),
+            reads: Reads::new(placement),
+            writes: Writes::new(placement),
             waiters: Vec::new(),
-            turn: 0,
+            turns: vec![0; placement.shards()],
             closing: false,
             verifications: VecDeque::new(),
         };
@@ -156,7 +172,7 @@ impl Pager {
     /// Frees pages that nobody will read again: never claimed, or durably released.
     pub fn free(&self, pages: &PageSet) {
         if !pages.is_empty() {
-            self.0.state.lock().writes.fresh.retain(|id, _| !pages.contains(*id));
+            self.0.state.lock().writes.forget_fresh(pages);
             self.0.allocator.lock().free(pages);
         }
     }
@@ -164,7 +180,7 @@ impl Pager {
     /// Writes an allocated page that is not claimed yet. Await [`Pager::room`] between writes.
     pub fn write_fresh(&self, id: PageId, page: Page, keep: Keep) {
         let mut state = self.queues();
-        state.writes.fresh.insert(id, page.clone());
+        state.writes.write_fresh(id, page.clone());
         state.cache.put(id, page, keep);
         self.trim(&mut state);
     }
@@ -281,31 +297,32 @@ impl Pager {
 
 /// The side that the ticker uses.
 impl Pager {
-    /// Fills `size` slots from the four queues in turn, and the rest with dummies.
-    pub(crate) fn fill(&self, batch: &mut Batch, size: u32) -> (Goal, Load) {
-        batch.clear();
+    /// Fills each shard's batch to `size` slots, with dummies where it has no work. What does not
+    /// fit waits, whatever room other shards have. The load is a shard's on average.
+    pub(crate) fn fill(&self, batches: &mut [Batch], size: u32) -> (Goal, Load) {
+        let (size, shards) = (size as usize, batches.len() as u64);
+        batches.iter_mut().for_each(Batch::clear);
         let mut state = self.0.state.lock();
-        let State { reads, writes, turn, .. } = &mut *state;
-        let mut empty_queues = 0;
-        while batch.kinds.len() < size as usize && empty_queues < 4 {
-            let mut read = |lane| reads.next(lane).map(|id| batch.push(Kind::Read, id, &[0; PAGE]));
-            *turn = (*turn + 1) % 4;
-            let filled = match *turn {
-                0 => read(Lane::Point).is_some(),
-                1 => read(Lane::Scan).is_some(),
-                2 => writes.take_committed(batch),
-                _ => writes.take_fresh(batch),
-            };
-            empty_queues = if filled { 0 } else { empty_queues + 1 };
+        // One shard's slot can complete a group, and so give work to a shard that had none.
+        let mut taken = true;
+        while std::mem::take(&mut taken) {
+            for shard in 0..batches.len() {
+                taken |= batches[shard].kinds.len() < size && state.offer_slot(shard, batches);
+            }
         }
-        let carried = batch.kinds.len() as u64;
-        let waiting = (reads.waiting() + writes.waiting()) as u64;
+        let carried = batches.iter().map(|batch| batch.kinds.len() as u64).sum::<u64>();
+        let waiting = (state.reads.waiting() + state.writes.waiting()) as u64;
         let active = self.0.active.swap(waiting > 0, Relaxed) || carried > 0;
         let goal = self.0.budget.goal(state.capacity);
         drop(state);
 
-        let size = if planted::has(Bug::NoPadding) { carried.max(1) } else { size.into() };
-        (carried..size).for_each(|_| batch.push_dummy());
+        for batch in batches {
+            let real = batch.kinds.len();
+            let unpadded = planted::has(Bug::NoPadding)
+                || (planted::has(Bug::NoPaddingPerShard) && real == 0 && carried > 0);
+            (real..if unpadded { 1 } else { size }).for_each(|_| batch.push_dummy());
+        }
+        let (carried, waiting) = (carried.div_ceil(shards), waiting.div_ceil(shards));
         (goal, Load { active, carried, waiting, sync_bound: false })
     }
 

@@ -13,6 +13,11 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::{Keep, Page};
+use crate::{
+    PAGE,
+    placement::Placement,
+    shard::{Batch, Kind},
+};
 
 /// Requests for more pages than this queue apart, so that scans do not delay point reads.
 const SMALL_REQUEST: usize = 8;
@@ -84,14 +89,20 @@ pub(super) enum Lane {
     Scan,
 }
 
-#[derive(Default)]
 pub(super) struct Reads {
     /// Pages that are queued or in the current tick.
     pub wanted: HashMap<PageId, Wanted>,
-    lanes: [VecDeque<PageId>; 2],
+    placement: Placement,
+    /// For each shard.
+    lanes: Vec<[VecDeque<PageId>; 2]>,
 }
 
 impl Reads {
+    pub fn new(placement: Placement) -> Reads {
+        let lanes = vec![Default::default(); placement.shards()];
+        Reads { wanted: HashMap::default(), placement, lanes }
+    }
+
     /// Queues each of `ids` whose entry in `pages` is missing.
     pub fn request(&mut self, ids: &[PageId], pages: Vec<Option<Page>>, keep: Keep) -> Fetch {
         let missing = pages.iter().filter(|page| page.is_none()).count();
@@ -99,7 +110,7 @@ impl Reads {
         Fetch(Arc::new_cyclic(|progress| {
             for (index, &id) in ids.iter().enumerate().filter(|(at, _)| pages[*at].is_none()) {
                 let wanted = self.wanted.entry(id).or_insert_with(|| {
-                    self.lanes[lane as usize].push_back(id);
+                    self.lanes[self.placement.shard_of(id)][lane as usize].push_back(id);
                     Wanted { keep, by: Vec::new() }
                 });
                 wanted.by.push((progress.clone(), index));
@@ -108,18 +119,20 @@ impl Reads {
         }))
     }
 
-    /// The next page that someone still waits for.
-    pub fn next(&mut self, lane: Lane) -> Option<PageId> {
-        loop {
-            let id = self.lanes[lane as usize].pop_front()?;
-            if self.wanted.get(&id)?.by.iter().any(|(progress, _)| progress.strong_count() > 0) {
-                return Some(id);
+    /// Fills one slot of the shard's batch with the next page that someone still waits for.
+    pub fn take(&mut self, shard: usize, lane: Lane, batch: &mut Batch) -> bool {
+        while let Some(id) = self.lanes[shard][lane as usize].pop_front() {
+            let waiters = self.wanted.get(&id).map_or(&[][..], |wanted| &wanted.by);
+            if waiters.iter().any(|(progress, _)| progress.strong_count() > 0) {
+                batch.push(Kind::Read, self.placement.local(id), &[0; PAGE]);
+                return true;
             }
             self.wanted.remove(&id);
         }
+        false
     }
 
     pub fn waiting(&self) -> usize {
-        self.lanes.iter().map(VecDeque::len).sum()
+        self.lanes.iter().flatten().map(VecDeque::len).sum()
     }
 }

@@ -11,7 +11,9 @@ use std::{
 };
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use deadpan_oram::{BucketId, Goal, NO_PAGE, PAGE, PageBytes, PageId, PageSlot, Snapshot};
+use deadpan_oram::{
+    BucketId, Goal, NO_PAGE, PAGE, PageBytes, PageId, PageSlot, SchemeKind, Snapshot,
+};
 use deadpan_store::{
     Area, BLOCK_SLOTS, Error, Fetch, Object, PAYLOAD, Pointer, Result, SLOT, Slot, Vault,
 };
@@ -19,9 +21,6 @@ use deadpan_store::{
 use super::{decode, encode, space::SavedSpace, staging::Staging, storage::Storage};
 use crate::{PageSet, budget};
 
-/// Slots written for every four accesses. More than one an access lets go of the top's pages
-/// before eviction does, and keeps recovery short and the store's slack small.
-pub(super) const SLOTS_PER_FOUR_ACCESSES: u32 = 5;
 const CHUNK: u32 = 256;
 
 type Pages = Vec<(PageId, Arc<PageBytes>)>;
@@ -51,6 +50,7 @@ pub(super) struct Writer {
     object: Object,
     pages: VecDeque<(PageId, Arc<PageBytes>)>,
     metadata: Box<dyn Read + Send>,
+    slots_per_four_accesses: u32,
     /// Quarters of a slot that are due.
     credit: u32,
     chunk: Vec<Slot>,
@@ -60,6 +60,7 @@ impl Writer {
     pub fn start(
         ticks: u64,
         goal: Goal,
+        kind: SchemeKind,
         scheme: Snapshot,
         staging: &Staging,
         storage: &mut Storage,
@@ -73,7 +74,8 @@ impl Writer {
             flipped: staging.flipped_bits(),
             scheme_bytes: scheme.metadata.len() as u64,
         })?;
-        let (top_slots, undo_slots) = (scheme.page_room, budget::staging_pages(goal.capacity));
+        let (top_slots, undo_slots) =
+            (scheme.page_room, budget::staging_pages(kind, goal.capacity));
         if staging.undo.len() > undo_slots as usize {
             return Err(Error::Internal("the staging area overflowed"));
         }
@@ -92,6 +94,7 @@ impl Writer {
             object,
             pages: pages.into(),
             metadata: Box::new(metadata.chain(std::io::repeat(0))),
+            slots_per_four_accesses: kind.checkpoint_slots_per_four_accesses(),
             credit: 0,
             chunk: Vec::new(),
         })
@@ -99,7 +102,7 @@ impl Writer {
 
     /// Writes the share for a tick of `accesses`. Says whether the checkpoint is now whole.
     pub fn write_share(&mut self, accesses: u32, vault: &mut Vault) -> Result<bool> {
-        self.credit += accesses * SLOTS_PER_FOUR_ACCESSES;
+        self.credit += accesses * self.slots_per_four_accesses;
         let blocks = self.credit / (4 * BLOCK_SLOTS);
         self.credit %= 4 * BLOCK_SLOTS;
         self.write(blocks * BLOCK_SLOTS, vault)?;

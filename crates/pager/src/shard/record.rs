@@ -27,20 +27,29 @@ pub(crate) enum Kind {
 /// How many ranges a [`Kind::Flips`] slot holds.
 pub(crate) const FLIPS_PER_SLOT: usize = PAGE / 8;
 
-/// The work of one tick.
+/// One shard's work in one tick.
 #[derive(Default)]
 pub(crate) struct Batch {
     pub kinds: Vec<Kind>,
     pub slots: Vec<Slot>,
-    /// The slots before this index complete their commits. Zero if none does.
-    pub mark: u32,
+    /// The slots before this index complete their commits, if any commit is whole in this tick.
+    pub mark: Option<u32>,
 }
 
 impl Batch {
     pub fn clear(&mut self) {
         self.kinds.clear();
         self.slots.clear();
-        self.mark = 0;
+        self.mark = None;
+    }
+
+    /// Says that every commit logged so far is whole.
+    pub fn set_mark(&mut self) {
+        self.mark = Some(self.kinds.len() as u32);
+    }
+
+    pub fn is_unmarked(&self, index: usize) -> bool {
+        self.mark.is_none_or(|mark| index >= mark as usize)
     }
 
     pub fn push(&mut self, kind: Kind, id: PageId, page: &PageBytes) {
@@ -98,7 +107,9 @@ pub(super) struct Header {
 
 /// A record is this front, which is its header padded to make whole blocks, then the batch's slots.
 pub(super) fn front(header: &Header, batch: &Batch) -> Result<Vec<Slot>> {
-    let bytes = encode(&(header, batch.mark, &batch.kinds))?;
+    // An encoded `Option` would be longer when there is a mark.
+    let mark = (batch.mark.is_some(), batch.mark.unwrap_or(0));
+    let bytes = encode(&(header, mark, &batch.kinds))?;
     let total = bytes.len().div_ceil(PAYLOAD) + batch.slots.len();
     let mut front =
         vec![[0; SLOT]; total.next_multiple_of(BLOCK_SLOTS as usize) - batch.slots.len()];
@@ -122,7 +133,8 @@ pub(super) fn read_header(vault: &mut Vault, pointer: Pointer) -> Result<Header>
 pub(super) fn read(vault: &mut Vault, pointer: Pointer) -> Result<(Header, Batch)> {
     let mut slots = read_slots(vault, pointer, pointer.extent.slots())?;
     let payloads: Vec<&[u8]> = slots.iter().map(|slot| &slot[..PAYLOAD]).collect();
-    let (header, mark, kinds): (_, _, Vec<Kind>) = decode(&mut payloads.concat().as_slice())?;
+    let (header, (marked, mark), kinds): (_, (bool, _), Vec<Kind>) =
+        decode(&mut payloads.concat().as_slice())?;
     slots.drain(..slots.len().saturating_sub(kinds.len()));
-    Ok((header, Batch { kinds, slots, mark }))
+    Ok((header, Batch { kinds, slots, mark: marked.then_some(mark) }))
 }

@@ -30,14 +30,14 @@ impl Staging {
         overwritten: Vec<(PageId, Arc<PageBytes>)>,
     ) {
         self.used.resize(capacity.div_ceil(8) as usize, 0);
-        if batch.mark > 0 {
+        if batch.mark.is_some() {
             self.flipped.clear();
             self.undo.clear();
         }
         for (index, _) in batch.kinds.iter().enumerate().filter(|(_, kind)| **kind == Kind::Flips) {
             for range in batch.flips(index) {
                 flip(&mut self.used, range.clone());
-                if index >= batch.mark as usize {
+                if batch.is_unmarked(index) {
                     self.flipped.insert_range(range);
                 }
             }

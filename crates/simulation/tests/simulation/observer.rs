@@ -2,9 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use deadpan_store::{
-    Area, Operation, PAYLOAD, Read, Request, Result, SLOT, Store, simulated::Machine,
-};
+use deadpan_store::{Area, Operation, PAYLOAD, Read, Request, Result, SLOT, Store};
 use foldhash::HashSet;
 
 use crate::Verdict;
@@ -26,7 +24,7 @@ impl Keystreams {
     }
 }
 
-pub struct Watched(pub Machine, pub Keystreams);
+pub struct Watched(pub Box<dyn Store>, pub Keystreams);
 
 impl Store for Watched {
     fn write(&self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
@@ -47,6 +45,10 @@ impl Store for Watched {
 
     fn holds_data(&self) -> Result<bool> {
         self.0.holds_data()
+    }
+
+    fn shard(&self, index: u8) -> Result<Box<dyn Store>> {
+        Ok(Box::new(Watched(self.0.shard(index)?, self.1.clone())))
     }
 }
 

@@ -164,7 +164,7 @@ impl World {
     }
 
     fn open(&mut self) -> Verdict<Result<Ticker, StoreError>> {
-        let store = Box::new(Watched(self.machine.clone(), self.keystreams.clone()));
+        let store = Box::new(Watched(Box::new(self.machine.clone()), self.keystreams.clone()));
         let devices = Devices {
             store: Box::new(Recorder { store, trace: self.trace.clone() }),
             anchor: Box::new(self.machine.clone()),
@@ -173,7 +173,10 @@ impl World {
         };
         let pace = Pace::Adaptive { hold: Pace::DEFAULT_HOLD };
         let memory = *[16 << 20, 16 << 20, 64 << 20].choose(&mut self.rng).unwrap();
-        let opened = Ticker::open(devices, Settings { memory, capacity: 0, pace });
+        let opened = Ticker::open(
+            devices,
+            Settings { memory, capacity: 0, pace, scheme: None, shards: None },
+        );
         self.path_reads.in_recovery(self.trace.take())?;
         Ok(opened)
     }
