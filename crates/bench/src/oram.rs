@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Result, anyhow};
 use deadpan_pager::{Commit, Devices, Keep, PAGE, Pace, Page, Purpose, Settings, Ticker};
-use deadpan_store::{Operation, Recorder, SLOT, Trace};
+use deadpan_store::{AnchorFile, Directory, Operation, Recorder, SLOT, Trace};
 use rand::RngExt;
 
 use crate::files_under;
@@ -70,8 +70,9 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn open(folder: &Path, memory: u64, trace: &Trace) -> Result<Ticker> {
     let state = folder.join("state");
-    let mut devices = Devices::local(&state, &state.join("key"), &folder.join("store"))?;
-    devices.store = Box::new(Recorder { store: devices.store, trace: trace.clone() });
+    let store = Box::new(Directory::open(&folder.join("store"))?);
+    let store = Box::new(Recorder { store, trace: trace.clone() });
+    let devices = Devices::new(AnchorFile::open(&state)?, &state.join("key"), store)?;
     let pace = Pace::Adaptive { hold: Pace::DEFAULT_HOLD };
     let mut ticker =
         Ticker::open(devices, Settings { memory, capacity: 0, pace, scheme: None, shards: None })?;

@@ -30,7 +30,7 @@ mod row;
 pub use connection::{Connection, Statement, ToStatement, Transaction};
 pub use convert::{FromSql, ToSql};
 pub use database::Database;
-pub use deadpan_kv::{Options, Pace};
+pub use deadpan_kv::{Gear, Options, Overrides, Pace, SchemeKind};
 pub use deadpan_sql::{Canceller, Field, Notice, Severity, Status, Tag};
 pub use deadpan_types::{
     Context, Error, Interval, Numeric, Result, SqlState, Type, Value, ValueRef,

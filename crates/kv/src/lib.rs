@@ -14,17 +14,22 @@ mod entries;
 mod error;
 mod keys;
 mod open;
+mod options;
 mod scratch;
 mod shared;
+mod store;
 mod tree;
 mod txn;
 
 pub use bytes::Bytes;
-pub use deadpan_pager::{Pace, Verification};
+pub use deadpan_pager::{Gear, Pace, SchemeKind, Verification};
+pub use deadpan_remote::Overrides;
+pub use deadpan_store::Traffic;
 pub use entries::Entries;
 pub use error::{Error, Result};
 pub use keys::{Columns, Direction, KeyRange, Tree};
-pub use open::{DailyCost, Kv, Options};
+pub use open::Kv;
+pub use options::Options;
 pub use scratch::{ScratchReader, ScratchWriter};
 pub use txn::{
     CatalogMark, Cursor, Isolation, LockMode, Lookup, Owner, Sample, Savepoint, Timer, Txn, View,

@@ -1,78 +1,73 @@
 //! Opens and closes a database.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{sync::Arc, time::Duration};
 
-use deadpan_pager::{Cost, Devices, Driver, Pace, Pager, Settings, Ticker, Verification};
+use deadpan_pager::{Cost, Driver, Pace, Pager, SchemeKind, Settings, Ticker, Verification};
+use deadpan_store::Traffic;
 use parking_lot::Mutex;
 
-use crate::{Error, Isolation, Owner, Result, ScratchWriter, Txn, shared::Db};
-
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// The trusted folder, for the key and the anchor.
-    pub state: PathBuf,
-    /// `key` in the state folder if `None`.
-    pub key: Option<PathBuf>,
-    /// The untrusted folder.
-    pub store: PathBuf,
-    /// Bytes of trusted memory.
-    pub memory: u64,
-    pub pace: Pace,
-    /// Bytes to reserve room for; zero to grow from empty.
-    pub capacity: u64,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Options {
-            state: "deadpan-state".into(),
-            key: None,
-            store: "deadpan-store".into(),
-            memory: 1 << 30,
-            pace: Pace::Adaptive { hold: Pace::DEFAULT_HOLD },
-            capacity: 0,
-        }
-    }
-}
-
-/// The store traffic of a day in the top gear, at the size that the database had when opened.
-#[derive(Clone, Copy, Debug)]
-pub struct DailyCost {
-    pub bytes_read: u64,
-    pub bytes_written: u64,
-    pub requests: u64,
-}
+use crate::{
+    Error, Isolation, Options, Owner, Result, ScratchWriter, Txn, shared::Db, store::Line,
+};
 
 /// An open database. Clones share it; the last drop closes it.
 #[derive(Clone)]
 pub struct Kv {
     db: Arc<Db>,
-    driver: Option<Arc<Mutex<Driver>>>,
+    service: Option<Arc<Service>>,
+    line: Line,
     pace: Pace,
+    scheme: SchemeKind,
+    shards: u32,
     cost: Cost,
+}
+
+/// The tick thread, which must not outwait a store that is away when it is told to stop.
+struct Service(Mutex<Driver>, Line);
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        self.1.patience.wait_briefly();
+    }
 }
 
 impl Kv {
     /// Creates or recovers the database, and starts its tick thread. Blocks.
     pub fn open(options: &Options) -> Result<Kv> {
-        let &Options { memory, pace, capacity, .. } = options;
-        let key = options.key.clone().unwrap_or_else(|| options.state.join("key"));
-        let settings = Settings { memory, capacity, pace, scheme: None, shards: None };
+        let &Options { memory, pace, capacity, scheme, shards, .. } = options;
+        let settings = Settings { memory, capacity, pace, scheme, shards };
         settings.check()?;
-        let ticker = Ticker::open(Devices::local(&options.state, &key, &options.store)?, settings)?;
+        let (devices, line) = Line::open(options)?;
+        let ticker = Ticker::open(devices, settings)?;
         let kv = Kv::stepped_by(&ticker);
-        Ok(Kv { driver: Some(Arc::new(Mutex::new(Driver::spawn(ticker)?))), ..kv })
+        let driver = Driver::spawn(ticker, line.ladder)?;
+        line.patience.wait_for_ever();
+        let service = Some(Arc::new(Service(Mutex::new(driver), line.clone())));
+        Ok(Kv { service, line, ..kv })
     }
 
     /// A database without a thread, whose ticks the caller runs.
     pub fn stepped_by(ticker: &Ticker) -> Kv {
-        let db = Arc::new(Db::new(ticker.pager().clone()));
-        Kv { db, driver: None, pace: ticker.pace(), cost: ticker.cost() }
+        Kv {
+            db: Arc::new(Db::new(ticker.pager().clone())),
+            service: None,
+            line: Line::default(),
+            pace: ticker.pace(),
+            scheme: ticker.scheme(),
+            shards: ticker.shards(),
+            cost: ticker.cost(),
+        }
     }
 
     /// Finishes queued commits, checkpoints and stops. Blocks. Later calls get [`Error::Closed`].
     pub fn close(&self) -> Result<()> {
-        Ok(self.driver.as_ref().map_or(Ok(()), |driver| driver.lock().close())?)
+        self.stop_waiting_for_store();
+        Ok(self.service.as_ref().map_or(Ok(()), |service| service.0.lock().close())?)
+    }
+
+    /// From now on, an outage of more than a few seconds stops service.
+    pub fn stop_waiting_for_store(&self) {
+        self.line.patience.wait_briefly();
     }
 
     /// Resolves when service has stopped: by tampering, a failed write, or [`Kv::close`].
@@ -99,13 +94,34 @@ impl Kv {
         self.pace
     }
 
-    pub fn daily_cost(&self) -> DailyCost {
-        let ticks = 86_400.0 / self.pace.top_gear().tick.as_secs_f64();
-        DailyCost {
-            bytes_read: (self.cost.bytes_read * ticks) as u64,
-            bytes_written: (self.cost.bytes_written * ticks) as u64,
-            requests: (self.cost.requests * ticks) as u64,
+    pub fn scheme(&self) -> SchemeKind {
+        self.scheme
+    }
+
+    pub fn shards(&self) -> u32 {
+        self.shards
+    }
+
+    /// The store traffic of a day in the top gear, at the size that the database had when opened.
+    pub fn daily_cost(&self) -> Traffic {
+        let ticks = 86_400.0 / self.pace.top_gear_on(&self.line.ladder).tick.as_secs_f64();
+        let Cost { bytes_read, bytes_written, requests, remote_requests } = self.cost;
+        let requests = if self.round_trip().is_zero() { requests } else { remote_requests };
+        Traffic {
+            bytes_read: (bytes_read * ticks) as u64,
+            bytes_written: (bytes_written * ticks) as u64,
+            requests: (requests * ticks) as u64,
         }
+    }
+
+    /// What has been asked of the store since it was opened.
+    pub fn traffic(&self) -> Traffic {
+        self.line.meter.total()
+    }
+
+    /// To the store, as measured when it was opened. Zero for a directory.
+    pub fn round_trip(&self) -> Duration {
+        self.line.ladder.round_trip
     }
 
     /// The bytes for all operators, batches in flight and catalog caches together.

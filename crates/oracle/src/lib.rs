@@ -78,7 +78,7 @@ impl Postgres {
             let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
             if let Some(server) = cluster.launch(port, settings)? {
                 return Ok(Postgres {
-                    janitor: spawn_janitor(&server, directory.path())?,
+                    janitor: spawn_janitor(&server, "QUIT", directory.path())?,
                     server,
                     url: format!("postgresql://postgres:{password}@127.0.0.1:{port}/postgres"),
                     port,
@@ -113,9 +113,9 @@ impl Drop for Postgres {
 }
 
 /// A process that cleans up when its input closes, as it does if we end without running `drop`.
-fn spawn_janitor(server: &Child, directory: &Path) -> Result<Child> {
+pub fn spawn_janitor(server: &Child, signal: &str, directory: &Path) -> Result<Child> {
     Command::new("sh")
-        .args(["-c", r#"read -r _; kill -QUIT "$1"; sleep 1; rm -rf "$2""#, "janitor"])
+        .args(["-c", r#"read -r _; kill "-$1" "$2"; sleep 1; rm -rf "$3""#, "janitor", signal])
         .arg(server.id().to_string())
         .arg(directory)
         .process_group(0)

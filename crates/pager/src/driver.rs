@@ -10,14 +10,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use deadpan_store::{Error, Result};
+use deadpan_store::{Error, Result, claim_punctuality};
 
-use crate::{Gear, Gearbox, Load, Pace, Pager, Ticker};
+use crate::{Gear, Gearbox, Ladder, Load, Pace, Pager, Ticker};
 
 /// So that a tick that is a little late does not cost a whole tick more.
 const GRID_POINTS_PER_TICK: u32 = 4;
 /// About a gigabyte a second, in a third of the thread's time.
 const VERIFIED_SLOTS_PER_MS: u32 = 1024;
+const VERIFIED_SLOTS_PER_TRIP: u32 = 256;
 
 /// Closes the database when dropped.
 pub struct Driver {
@@ -26,17 +27,18 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn spawn(mut ticker: Ticker) -> Result<Driver> {
+    pub fn spawn(mut ticker: Ticker, ladder: Ladder) -> Result<Driver> {
         // Left to the gearbox, the work of undoing would show that a commit was under way.
-        if let pace @ Pace::Adaptive { .. } = ticker.pace() {
-            let (gear, mut start) = (pace.top_gear(), Instant::now());
+        if let Pace::Adaptive { .. } = ticker.pace() {
+            let (gear, mut start) = (ladder.top(), Instant::now());
             for _ in 0..ticker.undo_bound().div_ceil(gear.batch) {
-                tick_on_grid(&mut ticker, gear, &mut start)?;
+                tick_on_grid(&mut ticker, gear, &ladder, &mut start)?;
             }
         }
 
         let pager = ticker.pager().clone();
-        let thread = thread::Builder::new().name("tick".into()).spawn(move || drive(ticker));
+        let thread =
+            thread::Builder::new().name("tick".into()).spawn(move || drive(ticker, ladder));
         let thread =
             thread.map_err(|cause| Error::Io(format!("cannot start a thread: {cause}")))?;
         Ok(Driver { pager, thread: Some(thread) })
@@ -57,10 +59,10 @@ impl Drop for Driver {
     }
 }
 
-fn drive(mut ticker: Ticker) -> Result<()> {
+fn drive(mut ticker: Ticker, ladder: Ladder) -> Result<()> {
     claim_punctuality();
     ticker.overlap_syncs()?;
-    let mut gearbox = Gearbox::new(ticker.pace());
+    let mut gearbox = Gearbox::new(ticker.pace(), ladder);
     let origin = Instant::now();
     let mut start = origin;
     while !ticker.pager().is_drained() {
@@ -70,38 +72,40 @@ fn drive(mut ticker: Ticker) -> Result<()> {
             gearbox.wake(start - origin);
             continue;
         };
-        let load = tick_on_grid(&mut ticker, gear, &mut start)?;
+        let load = tick_on_grid(&mut ticker, gear, &ladder, &mut start)?;
         gearbox.after_tick(start - origin, load);
     }
     ticker.close()
 }
 
 /// Runs the tick that is due at `start`, and moves that to when the next is due.
-fn tick_on_grid(ticker: &mut Ticker, gear: Gear, start: &mut Instant) -> Result<Load> {
+fn tick_on_grid(
+    ticker: &mut Ticker,
+    gear: Gear,
+    ladder: &Ladder,
+    start: &mut Instant,
+) -> Result<Load> {
     thread::sleep(start.saturating_duration_since(Instant::now()));
     let load = ticker.tick(gear.batch, || {
         while start.elapsed() < lead(gear) {
             std::hint::spin_loop();
         }
     })?;
-    ticker.verify(VERIFIED_SLOTS_PER_MS * gear.tick.as_millis().max(1) as u32)?;
+    ticker.verify(verified_slots(gear, ladder))?;
     let step = gear.tick / GRID_POINTS_PER_TICK;
     let steps = start.elapsed().as_nanos().div_ceil(step.as_nanos());
     *start += gear.tick.max(step * steps.try_into().unwrap_or(u32::MAX));
     Ok(load)
 }
 
+/// A distant store is read for about as long as the tick lasts.
+fn verified_slots(gear: Gear, ladder: &Ladder) -> u32 {
+    let trips = gear.tick.as_micros() / ladder.round_trip.as_micros().max(1);
+    let by_speed = VERIFIED_SLOTS_PER_MS * gear.tick.as_millis().max(1) as u32;
+    by_speed.min(VERIFIED_SLOTS_PER_TRIP.saturating_mul(trips.max(1) as u32))
+}
+
 /// Long enough to wake up and plan a tick in which every access is real.
 fn lead(gear: Gear) -> Duration {
     Duration::from_micros(40 + u64::from(gear.batch))
-}
-
-/// Asks the kernel to run this thread before busy clients, which would otherwise show through as
-/// late ticks. Raising the priority needs `CAP_SYS_NICE` or `RLIMIT_NICE`.
-fn claim_punctuality() {
-    #[cfg(target_os = "linux")]
-    {
-        let _ = rustix::thread::set_current_timer_slack(std::num::NonZeroU64::new(1000));
-        let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), -20);
-    }
 }

@@ -9,23 +9,7 @@ use std::time::Duration;
 
 use deadpan_store::{Error, Result};
 
-const WINDOW: Duration = Duration::from_millis(250);
-
-/// For a local disk. The first gear is cheap to stay in. The others tick about as fast as a record
-/// and the anchor can be synced, until the accesses themselves take longer than that.
-const LADDER: [Gear; 8] = [
-    Gear::micros(10_000, 4),
-    Gear::micros(700, 4),
-    Gear::micros(700, 10),
-    Gear::micros(700, 18),
-    Gear::micros(700, 32),
-    Gear::micros(900, 48),
-    Gear::micros(1800, 128),
-    Gear::micros(3200, 256),
-];
-/// This gear keeps a core busy. Those above it only help when syncs are slow, and every statement
-/// would wait longer in them, so they are for when the store makes ticks late.
-const FULL_SPEED: usize = 5;
+use crate::ladder::{Ladder, RUNGS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pace {
@@ -37,13 +21,15 @@ pub enum Pace {
 
 impl Pace {
     pub const DEFAULT_HOLD: Duration = Duration::from_secs(10);
-    pub const DEFAULT_TICK: Duration = Duration::from_millis(2);
-    pub const DEFAULT_BATCH: u32 = 16;
 
-    /// The gear with the largest batch.
+    /// The gear with the largest batch. That batch is the same on every ladder.
     pub fn top_gear(self) -> Gear {
+        self.top_gear_on(&Ladder::DISK)
+    }
+
+    pub fn top_gear_on(self, ladder: &Ladder) -> Gear {
         match self {
-            Pace::Adaptive { .. } => LADDER[LADDER.len() - 1],
+            Pace::Adaptive { .. } => ladder.top(),
             Pace::Fixed { tick, batch } => Gear { tick, batch },
         }
     }
@@ -67,12 +53,8 @@ pub struct Gear {
 }
 
 impl Gear {
-    const fn micros(tick: u64, batch: u32) -> Gear {
+    pub(crate) const fn micros(tick: u64, batch: u32) -> Gear {
         Gear { tick: Duration::from_micros(tick), batch }
-    }
-
-    fn ticks_per_window(self) -> u64 {
-        (WINDOW.as_micros() / self.tick.as_micros()) as u64
     }
 }
 
@@ -106,6 +88,7 @@ struct Window {
 /// Chooses gears. Times are measured from any fixed moment.
 pub struct Gearbox {
     pace: Pace,
+    ladder: Ladder,
     /// An index into the ladder. `None` is asleep.
     rung: Option<usize>,
     window: Window,
@@ -116,14 +99,14 @@ pub struct Gearbox {
 }
 
 impl Gearbox {
-    pub fn new(pace: Pace) -> Gearbox {
-        Gearbox { pace, rung: None, window: Window::default(), stay: 0, needed: None }
+    pub fn new(pace: Pace, ladder: Ladder) -> Gearbox {
+        Gearbox { pace, ladder, rung: None, window: Window::default(), stay: 0, needed: None }
     }
 
     /// `None` while asleep.
     pub fn gear(&self) -> Option<Gear> {
         match self.pace {
-            Pace::Adaptive { .. } => self.rung.map(|rung| LADDER[rung]),
+            Pace::Adaptive { .. } => self.rung.map(|rung| self.ladder.gears[rung]),
             Pace::Fixed { .. } => Some(self.pace.top_gear()),
         }
     }
@@ -136,29 +119,33 @@ impl Gearbox {
 
     pub fn after_tick(&mut self, now: Duration, load: Load) {
         let (Pace::Adaptive { hold }, Some(rung)) = (self.pace, self.rung) else { return };
-        let window = &mut self.window;
+        let (window, ladder, length) = (&mut self.window, &self.ladder, self.ladder.window());
         window.ticks += 1;
         window.active |= load.active;
         window.busy_ticks += u64::from(load.carried > 0);
 
         let took = now - std::mem::replace(&mut window.last_tick, now).max(window.start);
-        window.slow_ticks += u64::from(load.sync_bound && took >= 2 * LADDER[rung].tick);
+        window.slow_ticks += u64::from(load.sync_bound && took >= 2 * ladder.gears[rung].tick);
         window.carried += load.carried;
         window.waiting += load.waiting;
-        if now - window.start < WINDOW || window.ticks < LADDER[rung].ticks_per_window() / 2 {
+        if now - window.start < length || window.ticks < ladder.ticks_per_window(rung) / 2 {
             return;
         }
         let window = std::mem::replace(window, Window { start: now, ..Window::default() });
-        if let Some(higher) = window.rung_to_rise_to(rung) {
+        if let Some(higher) = window.rung_to_rise_to(rung, ladder) {
             return self.shift(Some(higher));
         }
 
-        let hold = (hold.as_millis().div_ceil(WINDOW.as_millis()) as u64).max(1);
+        let hold = (hold.as_millis().div_ceil(length.as_millis()) as u64).max(1);
         self.stay += 1;
         let review = hold.saturating_mul(self.stay.div_ceil(hold).next_power_of_two());
         // Only the last half hold counts, so that one short burst does not double the stay.
         if review - self.stay < hold.div_ceil(2) {
-            let needed = if window.is_pressed(rung) { Some(rung) } else { window.rung_needed() };
+            let needed = if window.is_pressed(rung, ladder) {
+                Some(rung)
+            } else {
+                window.rung_needed(ladder)
+            };
             self.needed = self.needed.max(needed);
         }
         if self.stay == review {
@@ -179,32 +166,32 @@ impl Window {
         self.waiting / self.ticks
     }
 
-    fn is_pressed(&self, rung: usize) -> bool {
+    fn is_pressed(&self, rung: usize, ladder: &Ladder) -> bool {
         match rung {
             // A serial client never leaves work waiting, yet it needs shorter ticks.
             0 => self.busy_ticks * 2 > self.ticks,
-            _ => self.backlog() * 4 >= u64::from(LADDER[rung].batch) * 3,
+            _ => self.backlog() * 4 >= u64::from(ladder.gears[rung].batch) * 3,
         }
     }
 
-    fn rung_to_rise_to(&self, rung: usize) -> Option<usize> {
+    fn rung_to_rise_to(&self, rung: usize, ladder: &Ladder) -> Option<usize> {
         // A fast disk has slow moments too, above all while its files grow.
         let late = self.slow_ticks * 16 >= self.ticks * 15;
         let highest =
-            if late { (rung + 1).clamp(FULL_SPEED, LADDER.len() - 1) } else { FULL_SPEED };
-        let clears = |higher: &usize| u64::from(LADDER[*higher].batch) * 3 >= self.backlog();
-        (self.is_pressed(rung) && rung < highest)
+            if late { (rung + 1).clamp(ladder.full_speed, RUNGS - 1) } else { ladder.full_speed };
+        let clears = |higher: &usize| u64::from(ladder.gears[*higher].batch) * 3 >= self.backlog();
+        (self.is_pressed(rung, ladder) && rung < highest)
             .then(|| (rung + 1..highest).find(clears).unwrap_or(highest))
     }
 
     /// The lowest rung that would have carried this window with room to spare.
-    fn rung_needed(&self) -> Option<usize> {
+    fn rung_needed(&self, ladder: &Ladder) -> Option<usize> {
         let suffices = |rung: &usize| {
-            let (ticks, batch) = (LADDER[*rung].ticks_per_window(), LADDER[*rung].batch);
+            let (ticks, batch) = (ladder.ticks_per_window(*rung), ladder.gears[*rung].batch);
             self.carried * 4 <= ticks * u64::from(batch) * 3
                 && (*rung > 0 || self.busy_ticks * 2 <= ticks)
         };
-        self.active.then(|| (0..LADDER.len()).find(suffices).unwrap_or(LADDER.len()))
+        self.active.then(|| (0..RUNGS).find(suffices).unwrap_or(RUNGS))
     }
 }
 
@@ -213,10 +200,18 @@ mod tests {
     use super::*;
 
     const HOLD: Duration = Duration::from_secs(2);
+    const LADDER: [Gear; RUNGS] = Ladder::DISK.gears;
+    const FULL_SPEED: usize = Ladder::DISK.full_speed;
+
+    type Shifts = Vec<(Duration, Option<Gear>)>;
+
+    fn shifts(stall: u32, demand: impl Fn(Duration) -> u64) -> Shifts {
+        shifts_on(Ladder::DISK, stall, demand)
+    }
 
     /// Runs until asleep, with `demand` slots wanted at each tick. Returns when each shift came.
-    fn shifts(stall: u32, demand: impl Fn(Duration) -> u64) -> Vec<(Duration, Option<Gear>)> {
-        let mut gearbox = Gearbox::new(Pace::Adaptive { hold: HOLD });
+    fn shifts_on(ladder: Ladder, stall: u32, demand: impl Fn(Duration) -> u64) -> Shifts {
+        let mut gearbox = Gearbox::new(Pace::Adaptive { hold: HOLD }, ladder);
         let (mut now, mut shifts) = (Duration::ZERO, Vec::new());
         gearbox.wake(now);
         while let Some(gear) = gearbox.gear() {
@@ -237,7 +232,7 @@ mod tests {
     }
 
     fn in_windows(time: Duration) -> u128 {
-        time.as_micros() / WINDOW.as_micros()
+        time.as_micros() / Ladder::DISK.window().as_micros()
     }
 
     #[test]
@@ -265,5 +260,21 @@ mod tests {
         let stalled = LADDER[0].tick * 100;
         let first = shifts(100, |now| u64::from(now < stalled * 20))[0].0;
         assert_eq!(first, stalled * 12);
+    }
+
+    #[test]
+    fn a_distant_store_gets_windows_of_several_ticks_and_the_same_top_batch() {
+        for trip in [0, 10, 400].map(Duration::from_millis) {
+            for ladder in [Ladder::redis(trip), Ladder::s3(trip)] {
+                assert_eq!(ladder.top().batch, Ladder::DISK.top().batch);
+                assert!(ladder.gears.iter().all(|gear| gear.tick > 2 * trip));
+                let burst = |now| if now < 3 * ladder.window() { 5000 } else { 0 };
+                let shifts = shifts_on(ladder, 1, burst);
+                assert!(shifts[0].0 >= 4 * ladder.gears[0].tick);
+                let gears: Vec<_> = shifts.into_iter().map(|(_, gear)| gear).collect();
+                assert_eq!(gears[0], Some(ladder.gears[ladder.full_speed]));
+                assert_eq!(gears.last(), Some(&None));
+            }
+        }
     }
 }

@@ -2,14 +2,15 @@
 
 use std::{
     fs::File,
-    os::unix::fs::FileExt,
+    os::unix::fs::{FileExt, MetadataExt},
     path::{Path, PathBuf},
+    time::UNIX_EPOCH,
 };
 
 use aws_lc_rs::digest::{SHA256, SHA256_OUTPUT_LEN, digest};
 
 use crate::{
-    Error, Result,
+    Error, Result, Seed,
     error::failed,
     files::{self, FolderLock},
 };
@@ -37,6 +38,18 @@ impl AnchorFile {
     pub fn open(state: &Path) -> Result<AnchorFile> {
         let _lock = files::lock_folder(state, "state folder")?;
         Ok(AnchorFile { path: state.join("anchor"), file: None, sequence: 0, _lock })
+    }
+
+    /// Tells the folder from any copy of it, and stays the same when it is renamed or remounted.
+    pub fn folder_identity(&self) -> Result<Seed> {
+        let folder = files::parent(&self.path);
+        let metadata = folder.metadata().map_err(failed("look at", folder))?;
+        let born = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        let facts = [metadata.ino().into(), born.unwrap_or_default().as_nanos()];
+        let mut identity = Seed::default();
+        identity
+            .copy_from_slice(digest(&SHA256, facts.map(u128::to_le_bytes).as_flattened()).as_ref());
+        Ok(identity)
     }
 }
 

@@ -14,7 +14,7 @@ use std::{
 };
 
 use crate::{
-    Area, Error, Read, Result, Store,
+    Address, Area, Error, Meter, Read, Result, Store,
     error::failed,
     files::{self, FolderLock},
 };
@@ -29,6 +29,7 @@ pub struct Directory {
     files: [OnceLock<AreaFile>; Area::ALL.len()],
     flusher: SyncSender<PathBuf>,
     lock: Arc<FolderLock>,
+    meter: Meter,
 }
 
 struct AreaFile {
@@ -49,7 +50,12 @@ impl Directory {
         };
         let spawned = thread::Builder::new().name("flush".into()).spawn(flush);
         spawned.map_err(failed("start a thread for", path))?;
-        Ok(Directory { path: path.to_owned(), shard: 0, files: Default::default(), flusher, lock })
+        let (files, meter) = Default::default();
+        Ok(Directory { path: path.to_owned(), shard: 0, files, flusher, lock, meter })
+    }
+
+    pub fn meter(&self) -> Meter {
+        self.meter.clone()
     }
 
     fn file(&self, area: Area, create: bool) -> Result<&AreaFile> {
@@ -70,23 +76,26 @@ impl Directory {
 
 impl Store for Directory {
     fn read(&self, reads: &mut [Read<'_>]) -> Result<()> {
+        self.meter.count_reads(reads.iter().map(|read| read.into.len()));
         // The first pass starts the disk on everything that is not cached, so the waits overlap.
         let mut slow = Vec::new();
         for read in reads {
-            if !cache::read_or_prefetch(&self.file(read.area, false)?.file, read) {
+            if !cache::read_or_prefetch(&self.file(read.area(), false)?.file, read) {
                 slow.push(read);
             }
         }
         for read in slow {
-            let AreaFile { file, path, .. } = self.file(read.area, false)?;
-            file.read_exact_at(read.into, read.offset).map_err(missing_or_failed("read", path))?;
+            let AreaFile { file, path, .. } = self.file(read.area(), false)?;
+            let offset = read.offset();
+            file.read_exact_at(read.into, offset).map_err(missing_or_failed("read", path))?;
         }
         Ok(())
     }
 
-    fn write(&self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
-        let AreaFile { file, path, unflushed } = self.file(area, true)?;
-        file.write_all_at(bytes, offset).map_err(failed("write", path))?;
+    fn write(&self, object: &Address, first: u32, bytes: &[u8]) -> Result<()> {
+        let AreaFile { file, path, unflushed } = self.file(object.extent.area, true)?;
+        self.meter.count_writes([bytes.len()].into_iter());
+        file.write_all_at(bytes, object.extent.offset_of(first)).map_err(failed("write", path))?;
         if unflushed.fetch_add(bytes.len(), Relaxed) >= FLUSH_EVERY {
             unflushed.store(0, Relaxed);
             // A busy flusher will get to these bytes on its next round.
@@ -98,6 +107,7 @@ impl Store for Directory {
     fn sync(&self, area: Area) -> Result<()> {
         let AreaFile { file, path, unflushed } = self.file(area, false)?;
         unflushed.store(0, Relaxed);
+        self.meter.count_writes([0].into_iter());
         file.sync_data().map_err(failed("sync", path))
     }
 
@@ -118,6 +128,7 @@ impl Store for Directory {
             files: Default::default(),
             flusher: self.flusher.clone(),
             lock: self.lock.clone(),
+            meter: self.meter.clone(),
         }))
     }
 }
@@ -153,9 +164,9 @@ mod cache {
     }
 
     pub fn read_or_prefetch(file: &File, read: &mut crate::Read<'_>) -> bool {
-        let wanted = read.into.len();
+        let (wanted, offset) = (read.into.len(), read.offset());
         let buffers = &mut [IoSliceMut::new(read.into)];
-        preadv2(file, buffers, read.offset, ReadWriteFlags::NOWAIT) == Ok(wanted)
+        preadv2(file, buffers, offset, ReadWriteFlags::NOWAIT) == Ok(wanted)
     }
 }
 

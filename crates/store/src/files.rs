@@ -16,7 +16,7 @@ pub(crate) fn sync_parent(path: &Path) -> Result<()> {
         .map_err(failed("sync the folder of", path))
 }
 
-fn parent(path: &Path) -> &Path {
+pub(crate) fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 

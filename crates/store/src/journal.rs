@@ -34,7 +34,7 @@ struct Worker {
 fn commit(store: &dyn Store, record: Sealed, durable: Durable) -> Result<Sealed> {
     record.write_to(store)?;
     if !planted::has(Bug::SkipLogSync) {
-        store.sync(record.area)?;
+        store.sync(record.object.extent.area)?;
     }
     durable()?;
     Ok(record)
@@ -67,7 +67,8 @@ impl Journal {
     }
 
     /// Writes and syncs the record, then calls `durable`. Also runs `meanwhile`, at the same time
-    /// if `overlap` says that it is long enough to repay waking a thread. Gives the record back.
+    /// if `overlap` says that it is long enough to repay waking a thread, or if the store is
+    /// distant. Gives the record back.
     pub fn commit(
         &mut self,
         record: Sealed,
@@ -75,6 +76,7 @@ impl Journal {
         overlap: bool,
         meanwhile: impl FnOnce() -> Result<()>,
     ) -> Result<Sealed> {
+        let overlap = overlap || self.store.is_distant();
         let Some(worker) = self.worker.as_ref().filter(|_| overlap) else {
             meanwhile()?;
             return commit(self.store.as_ref(), record, durable);

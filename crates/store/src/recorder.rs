@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::{Area, Read, Result, Store};
+use crate::{Address, Area, Read, Result, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
@@ -49,19 +49,32 @@ pub struct Recorder {
 impl Store for Recorder {
     fn read(&self, reads: &mut [Read<'_>]) -> Result<()> {
         for read in reads.iter() {
-            self.trace.note(Operation::Read, read.area, read.offset, read.into.len());
+            self.trace.note(Operation::Read, read.area(), read.offset(), read.into.len());
         }
         self.store.read(reads)
     }
 
-    fn write(&self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.trace.note(Operation::Write, area, offset, bytes.len());
-        self.store.write(area, offset, bytes)
+    fn write(&self, object: &Address, first: u32, bytes: &[u8]) -> Result<()> {
+        let extent = object.extent;
+        self.trace.note(Operation::Write, extent.area, extent.offset_of(first), bytes.len());
+        self.store.write(object, first, bytes)
     }
 
     fn sync(&self, area: Area) -> Result<()> {
         self.trace.note(Operation::Sync, area, 0, 0);
         self.store.sync(area)
+    }
+
+    fn delete(&self, objects: &[Address]) {
+        self.store.delete(objects);
+    }
+
+    fn sweep(&self, run: u32, needed: &[Address]) -> Result<()> {
+        self.store.sweep(run, needed)
+    }
+
+    fn is_distant(&self) -> bool {
+        self.store.is_distant()
     }
 
     fn holds_data(&self) -> Result<bool> {

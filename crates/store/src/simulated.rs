@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::{Anchor, Area, BLOCK_SLOTS, Entropy, Error, Read, Result, SLOT, Seed, Store};
+use crate::{Address, Anchor, Area, BLOCK_SLOTS, Entropy, Error, Read, Result, SLOT, Seed, Store};
 
 const BLOCK: usize = BLOCK_SLOTS as usize * SLOT;
 const SECTOR: usize = 512;
@@ -14,7 +14,7 @@ const SECTOR: usize = 512;
 type Block = Arc<[u8; BLOCK]>;
 /// An area of a shard.
 type File = (u8, Area);
-type Address = (File, u64);
+type Place = (File, u64);
 
 /// What goes wrong at the chosen I/O step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub enum Fault {
 
 /// A copy of the store's contents, to roll it back to.
 #[derive(Clone)]
-pub struct Image(BTreeMap<Address, Block>);
+pub struct Image(BTreeMap<Place, Block>);
 
 /// One machine's disks and entropy. Clones share them.
 #[derive(Clone)]
@@ -43,8 +43,8 @@ pub struct Machine {
 
 struct State {
     rng: ChaCha8Rng,
-    durable: BTreeMap<Address, Block>,
-    unsynced: BTreeMap<Address, Block>,
+    durable: BTreeMap<Place, Block>,
+    unsynced: BTreeMap<Place, Block>,
     anchor: Option<Vec<u8>>,
     steps: u64,
     fault: Option<(u64, Fault)>,
@@ -140,7 +140,7 @@ impl Store for Machine {
         let mut state = self.state.lock();
         let fault = state.step()?;
         for read in reads.iter_mut() {
-            state.copy_out((self.shard, read.area), read.offset, read.into)?;
+            state.copy_out((self.shard, read.area()), read.offset(), read.into)?;
         }
         if let Some(fault @ (Fault::FlippedReply | Fault::MisplacedReply)) = fault {
             (state.fault, state.bad_replies) = (None, state.bad_replies + 1);
@@ -149,8 +149,8 @@ impl Store for Machine {
                 read.into[state.rng.random_range(0..read.into.len())] ^= 1;
             } else {
                 state.copy_out(
-                    (self.shard, read.area),
-                    read.offset ^ SLOT as u64,
+                    (self.shard, read.area()),
+                    read.offset() ^ SLOT as u64,
                     &mut read.into[..SLOT],
                 )?;
             }
@@ -158,7 +158,8 @@ impl Store for Machine {
         Ok(())
     }
 
-    fn write(&self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
+    fn write(&self, object: &Address, first: u32, bytes: &[u8]) -> Result<()> {
+        let (area, offset) = (object.extent.area, object.extent.offset_of(first));
         let (blocks, rest) = bytes.as_chunks::<BLOCK>();
         if !rest.is_empty() || !offset.is_multiple_of(BLOCK as u64) {
             return Err(Error::Internal("a write is not aligned to blocks"));

@@ -43,7 +43,7 @@ impl Area {
 }
 
 /// A run of whole blocks in one area.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
 pub struct Extent {
     pub area: Area,
     pub start: u32,
@@ -61,10 +61,32 @@ impl Extent {
     }
 }
 
+/// How a store finds an object. One that writes in place goes by the extent, which a later object
+/// takes over. Any other makes a name of the run and the version, which are never used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub extent: Extent,
+    /// Which start of the database wrote it.
+    pub run: u32,
+    pub version: u128,
+}
+
+/// Consecutive slots of an object that has been written to its end.
 pub struct Read<'a> {
-    pub area: Area,
-    pub offset: u64,
+    pub object: Address,
+    pub first: u32,
     pub into: &'a mut [u8],
+}
+
+impl Read<'_> {
+    pub fn area(&self) -> Area {
+        self.object.extent.area
+    }
+
+    /// In bytes, from the start of the area.
+    pub fn offset(&self) -> u64 {
+        self.object.extent.offset_of(self.first)
+    }
 }
 
 /// Storage that sees only sealed bytes and is believed about nothing.
@@ -72,10 +94,24 @@ pub trait Store: Send + Sync {
     /// Fills every buffer. Data that is not there is [`Corrupt`](crate::Error::Corrupt).
     fn read(&self, reads: &mut [Read<'_>]) -> Result<()>;
 
-    /// Writes whole blocks. They can be read at once, and are durable after [`Store::sync`].
-    fn write(&self, area: Area, offset: u64, bytes: &[u8]) -> Result<()>;
+    /// Writes an object's next blocks, from its slot `first` on.
+    fn write(&self, object: &Address, first: u32, bytes: &[u8]) -> Result<()>;
 
+    /// Makes the area's finished objects durable.
     fn sync(&self, area: Area) -> Result<()>;
+
+    /// Lets go of objects that nothing needs any more, finished or not. It need not wait.
+    fn delete(&self, _objects: &[Address]) {}
+
+    /// Deletes whatever the runs before `run` left behind, except what is `needed`.
+    fn sweep(&self, _run: u32, _needed: &[Address]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether every request waits for a network, so that even small ones are worth overlapping.
+    fn is_distant(&self) -> bool {
+        false
+    }
 
     /// Whether there is anything here but a label, in any shard.
     fn holds_data(&self) -> Result<bool>;

@@ -16,8 +16,8 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use parking_lot::Mutex;
 
 use crate::{
-    Area, BLOCK_SLOTS, Entropy, Error, Extent, MasterKey, PAYLOAD, Read, Result, SLOT, Seed, Slot,
-    Store,
+    Address, Area, BLOCK_SLOTS, Entropy, Error, Extent, MasterKey, PAYLOAD, Read, Result, SLOT,
+    Seed, Slot, Store,
     planted::{self, Bug},
 };
 
@@ -28,7 +28,16 @@ const CHUNK: usize = 256;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Pointer {
     pub extent: Extent,
+    pub run: u32,
     pub salt: Seed,
+}
+
+impl Pointer {
+    /// The version shows half of the salt, which is no secret: it only has to be new.
+    fn address(&self) -> Address {
+        let version = u128::from_le_bytes(self.salt.as_chunks().0[0]);
+        Address { extent: self.extent, run: self.run, version }
+    }
 }
 
 /// An array of sealed slots, written once from front to back.
@@ -63,13 +72,7 @@ impl Object {
                 .seal_out_of_place_scatter(nonce(index), Aad::empty(), plain, sealed, &[], tag)
                 .map_err(|_| Error::Internal("sealing failed"))?;
         }
-        let extent = self.pointer.extent;
-        Ok(Sealed {
-            area: extent.area,
-            offset: extent.offset_of(first),
-            buffer,
-            count: slots.len(),
-        })
+        Ok(Sealed { object: self.pointer.address(), first, buffer, count: slots.len() })
     }
 }
 
@@ -82,15 +85,15 @@ pub struct Fetch<'a> {
 
 /// Slots that are ready for the store, and where they go.
 pub struct Sealed {
-    pub(crate) area: Area,
-    offset: u64,
+    pub(crate) object: Address,
+    first: u32,
     buffer: Vec<Slot>,
     count: usize,
 }
 
 impl Sealed {
     pub(crate) fn write_to(&self, store: &dyn Store) -> Result<()> {
-        store.write(self.area, self.offset, self.buffer[..self.count].as_flattened())
+        store.write(&self.object, self.first, self.buffer[..self.count].as_flattened())
     }
 
     pub fn into_buffer(self) -> Vec<Slot> {
@@ -103,6 +106,7 @@ pub struct Vault {
     entropy: Arc<Mutex<Box<dyn Entropy>>>,
     key: Arc<MasterKey>,
     database: Seed,
+    run: u32,
     shard: u8,
     buffer: Vec<Slot>,
 }
@@ -113,9 +117,10 @@ impl Vault {
         entropy: Box<dyn Entropy>,
         key: MasterKey,
         database: Seed,
+        run: u32,
     ) -> Vault {
         let (entropy, key) = (Arc::new(Mutex::new(entropy)), Arc::new(key));
-        Vault { store: store.into(), entropy, key, database, shard: 0, buffer: Vec::new() }
+        Vault { store: store.into(), entropy, key, database, run, shard: 0, buffer: Vec::new() }
     }
 
     /// The vault of a further shard of the same database. This one is shard zero's.
@@ -125,6 +130,7 @@ impl Vault {
             entropy: self.entropy.clone(),
             key: self.key.clone(),
             database: self.database,
+            run: self.run,
             shard: index,
             buffer: Vec::new(),
         })
@@ -137,7 +143,7 @@ impl Vault {
     /// A new, unwritten object with a key that has never been used.
     pub fn create(&mut self, extent: Extent) -> Result<Object> {
         let salt = if planted::has(Bug::ConstantSalt) { Seed::default() } else { self.entropy()? };
-        Ok(Object { written: 0, ..self.open(Pointer { extent, salt })? })
+        Ok(Object { written: 0, ..self.open(Pointer { extent, run: self.run, salt })? })
     }
 
     /// An existing object, for reading only.
@@ -167,10 +173,10 @@ impl Vault {
     pub fn fetch(&mut self, fetches: &mut [Fetch<'_>]) -> Result<()> {
         let mut reads: Vec<Read<'_>> = fetches
             .iter_mut()
-            .map(|fetch| {
-                let extent = fetch.object.pointer.extent;
-                let offset = extent.offset_of(fetch.first);
-                Read { area: extent.area, offset, into: fetch.into.as_flattened_mut() }
+            .map(|Fetch { object, first, into }| Read {
+                object: object.pointer.address(),
+                first: *first,
+                into: into.as_flattened_mut(),
             })
             .collect();
         self.store.read(&mut reads)?;
@@ -188,6 +194,15 @@ impl Vault {
 
     pub fn sync(&mut self, area: Area) -> Result<()> {
         self.store.sync(area)
+    }
+
+    pub fn delete(&mut self, objects: impl Iterator<Item = Pointer>) {
+        self.store.delete(&Vec::from_iter(objects.map(|object| object.address())));
+    }
+
+    /// Deletes every object of an earlier run that is not `needed`.
+    pub fn sweep(&mut self, needed: impl Iterator<Item = Pointer>) -> Result<()> {
+        self.store.sweep(self.run, &Vec::from_iter(needed.map(|object| object.address())))
     }
 
     pub fn holds_data(&mut self) -> Result<bool> {

@@ -4,7 +4,8 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
 use clap::{ValueEnum, builder::FalseyValueParser};
-use deadpan::{Database, Options, Pace};
+use deadpan::{Database, Gear, Options, Overrides, Pace, SchemeKind};
+use deadpan_sql::storage_error;
 
 use crate::{
     fatal,
@@ -20,8 +21,14 @@ pub struct DatabaseOptions {
     /// The master key, made on first use [default: `key` in the state folder]
     #[arg(long, env = "DEADPAN_KEY", value_name = "FILE")]
     key: Option<PathBuf>,
-    /// Untrusted: the directory that holds the data
-    #[arg(long, env = "DEADPAN_STORE", value_name = "DIR", default_value = "deadpan-store")]
+    /// Untrusted: a directory, redis://HOST:PORT, redis+cluster://HOST:PORT,... or s3://BUCKET/PREFIX
+    #[arg(
+        long,
+        env = "DEADPAN_STORE",
+        hide_env_values = true,
+        value_name = "URL",
+        default_value = "deadpan-store"
+    )]
     store: PathBuf,
     /// All trusted memory that holds data
     #[arg(long, env = "DEADPAN_MEMORY", value_name = "SIZE", default_value = "1GB", value_parser = parse_size)]
@@ -29,10 +36,10 @@ pub struct DatabaseOptions {
     /// What the store may learn about load
     #[arg(long, env = "DEADPAN_PACE", default_value = "adaptive")]
     pace: PaceKind,
-    /// The time between the ticks of a fixed pace
+    /// The time between the ticks of a fixed pace [default: by store]
     #[arg(long, env = "DEADPAN_TICK", value_name = "DURATION", value_parser = parse_duration)]
     tick: Option<Duration>,
-    /// The page accesses in each tick of a fixed pace
+    /// The page accesses in each tick of a fixed pace, on each shard [default: by store]
     #[arg(long, env = "DEADPAN_BATCH", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     batch: Option<u32>,
     /// The shortest stay in a gear before an adaptive pace shifts down or sleeps [default: 10s]
@@ -41,12 +48,23 @@ pub struct DatabaseOptions {
     /// Room to reserve, so that the store sees no growth below it
     #[arg(long, env = "DEADPAN_CAPACITY", value_name = "SIZE", value_parser = parse_size)]
     capacity: Option<u64>,
+    /// ring, path, circuit or waffle; chosen at creation and remembered [default: ring]
+    #[arg(long, env = "DEADPAN_SCHEME", value_name = "NAME")]
+    scheme: Option<SchemeKind>,
+    /// How many ORAMs share the work; chosen at creation and remembered [default: 1]
+    #[arg(long, env = "DEADPAN_SHARDS", value_name = "N")]
+    shards: Option<u32>,
+    /// Accept a Redis that may drop acknowledged writes, or that hides its settings
+    #[arg(long, env = "DEADPAN_ALLOW_UNSAFE_REDIS", value_parser = FalseyValueParser::new())]
+    allow_unsafe_redis: bool,
+    /// Without AWS keys, take credentials from the machine's or container's metadata service
+    #[arg(long, env = "DEADPAN_AWS_INSTANCE_CREDENTIALS", value_parser = FalseyValueParser::new())]
+    aws_instance_credentials: bool,
+    /// Use a remote store that a crashed process marked as in use with another state folder
+    #[arg(long, env = "DEADPAN_TAKE_OVER", value_parser = FalseyValueParser::new())]
+    take_over: bool,
 
     // Read only to be refused: a protection that was asked for must not be dropped in silence.
-    #[arg(long, env = "DEADPAN_SCHEME", hide = true, default_value = "ring")]
-    scheme: String,
-    #[arg(long, env = "DEADPAN_SHARDS", hide = true, default_value_t = 1)]
-    shards: u32,
     #[arg(long, env = "DEADPAN_ETCD", hide = true)]
     etcd: Option<String>,
     #[arg(long, env = "DEADPAN_HARDENED", hide = true, value_parser = FalseyValueParser::new())]
@@ -65,21 +83,29 @@ impl DatabaseOptions {
     pub fn open(self) -> Result<Database> {
         self.refuse_unsupported()?;
         let pace = self.pace()?;
-        let DatabaseOptions { state, key, store, memory, capacity, .. } = self;
-        Database::open(&Options {
-            state,
-            key,
-            store,
-            memory,
-            pace,
-            capacity: capacity.unwrap_or(0),
-        })
-        .map_err(fatal)
+        let overrides = Overrides {
+            allow_unsafe_redis: self.allow_unsafe_redis,
+            aws_instance_credentials: self.aws_instance_credentials,
+            take_over: self.take_over,
+        };
+        let (capacity, is_new) = (self.capacity.unwrap_or(0), !self.exists()?);
+        let DatabaseOptions { state, key, store, memory, scheme, shards, .. } = self;
+        let options =
+            Options { state, key, store, memory, pace, capacity, scheme, shards, overrides };
+        let database = Database::open(&options).map_err(fatal)?;
+        if is_new && let Some(warning) = database.engine().kv().scheme().warning() {
+            tracing::warn!("{warning}");
+        }
+        Ok(database)
+    }
+
+    fn exists(&self) -> Result<bool> {
+        Ok(self.state.join("anchor").try_exists()?)
     }
 
     pub fn open_existing(self) -> Result<Database> {
         ensure!(
-            self.state.join("anchor").try_exists()?,
+            self.exists()?,
             "there is no database with the state folder {}: give the right one with --state",
             self.state.display()
         );
@@ -87,19 +113,6 @@ impl DatabaseOptions {
     }
 
     fn refuse_unsupported(&self) -> Result<()> {
-        if let Some((scheme, _)) = self.store.to_string_lossy().split_once("://") {
-            anyhow::bail!("{scheme}:// stores are not supported: give --store a directory");
-        }
-        ensure!(
-            self.scheme == "ring",
-            "--scheme {} is not supported: the only scheme is ring",
-            self.scheme
-        );
-        ensure!(
-            self.shards == 1,
-            "--shards {} is not supported: a database has one shard",
-            self.shards
-        );
         ensure!(
             self.etcd.is_none(),
             "--etcd is not supported: the anchor is kept in the state folder"
@@ -124,8 +137,12 @@ impl DatabaseOptions {
                 if self.hold.is_some() {
                     tracing::warn!("--hold has no effect with --pace fixed");
                 }
-                let tick = self.tick.unwrap_or(Pace::DEFAULT_TICK);
-                Ok(Pace::Fixed { tick, batch: self.batch.unwrap_or(Pace::DEFAULT_BATCH) })
+                let Gear { tick, batch } =
+                    Options::fixed_gear_for(&self.store).map_err(|e| fatal(storage_error(e)))?;
+                Ok(Pace::Fixed {
+                    tick: self.tick.unwrap_or(tick),
+                    batch: self.batch.unwrap_or(batch),
+                })
             }
         }
     }

@@ -11,6 +11,7 @@ use std::{
 use anyhow::Result;
 use clap::builder::FalseyValueParser;
 use deadpan::{Database, Pace, SqlState};
+use deadpan_kv::Traffic;
 use deadpan_server::{Config, Server, Tls};
 use deadpan_sql::{DATABASE, SUPERUSER, storage_error};
 use deadpan_types::error;
@@ -67,6 +68,7 @@ pub fn run(args: Args) -> Result<()> {
     // Caught from here on, so that a signal during recovery also ends in a clean stop.
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut inquiry = signal(SignalKind::user_defined1())?;
     let state = args.database.state.clone();
     let database = args.database.open()?;
     let engine = database.engine().clone();
@@ -79,12 +81,17 @@ pub fn run(args: Args) -> Result<()> {
     announce(&database, server.address())?;
 
     let reason = runtime.block_on(server.run(engine.clone(), async {
-        tokio::select! {
-            biased;
-            fault = engine.kv().stopped() => return storage_error(fault),
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+        loop {
+            tokio::select! {
+                biased;
+                fault = engine.kv().stopped() => return storage_error(fault),
+                _ = terminate.recv() => break,
+                _ = interrupt.recv() => break,
+                _ = inquiry.recv() => log_traffic(engine.kv().traffic()),
+            }
         }
+        // Or a session whose commit awaits an absent store would hold up the stop.
+        engine.kv().stop_waiting_for_store();
         error!(ADMIN_SHUTDOWN, "terminating connection due to administrator command")
     }));
     // Before the database is closed, or it might be the next server's socket that is removed.
@@ -95,6 +102,10 @@ pub fn run(args: Args) -> Result<()> {
         runtime.block_on(jobs)?;
     }
     outcome.map_err(fatal)
+}
+
+fn log_traffic(Traffic { requests, bytes_read, bytes_written }: Traffic) {
+    tracing::info!(requests, bytes_read, bytes_written, "store traffic since the start:");
 }
 
 fn settle_password(database: &Database, given: Option<String>, reset: bool) -> Result<()> {
@@ -122,12 +133,18 @@ fn announce(database: &Database, address: SocketAddr) -> io::Result<()> {
     if let Pace::Fixed { tick, batch } = kv.pace() {
         let cost = kv.daily_cost();
         let (read, written) = (format_size(cost.bytes_read), format_size(cost.bytes_written));
-        writeln!(out, "Fixed pace: {batch} accesses every {tick:?}.")?;
+        writeln!(out, "Fixed pace: {} accesses every {tick:?}.", batch * kv.shards())?;
         writeln!(
             out,
             "A day costs {read} read, {written} written and {} requests, busy or not.",
             cost.requests
         )?;
+        if tick < 2 * kv.round_trip() {
+            let trip = kv.round_trip();
+            tracing::warn!(
+                "ticks will be late and fewer: each takes two round trips of {trip:.1?}"
+            );
+        }
     }
     writeln!(
         out,

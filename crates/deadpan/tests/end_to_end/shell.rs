@@ -56,9 +56,9 @@ fn commands_and_files_run_in_order_until_an_error() {
 fn what_cannot_be_done_is_refused_before_anything_is_created() {
     let files = installation();
     let cases: [(&[&str], &str); 8] = [
-        (&["--store", "redis://127.0.0.1:1"], "redis:// stores are not supported"),
-        (&["--scheme", "path"], "--scheme path is not supported"),
-        (&["--shards", "2"], "--shards 2 is not supported"),
+        (&["--store", "ftp://127.0.0.1"], "give a directory, or a URL"),
+        (&["--scheme", "tree"], "waffle"),
+        (&["--shards", "0"], "--shards must be between"),
         (&["--hardened"], "--hardened is not supported"),
         (&["--tick", "10ms"], "--pace fixed"),
         (&["--memory", "16"], "such as 16MB"),

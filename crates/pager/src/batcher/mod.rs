@@ -75,6 +75,7 @@ impl Batcher {
     pub fn close(&mut self) -> Result<()> {
         if self.unsaved {
             self.anchorage.save(&self.crew.each(|_, shard| shard.close())?)?;
+            self.crew.each(|_, shard| shard.release())?;
         }
         Ok(())
     }

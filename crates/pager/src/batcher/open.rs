@@ -53,7 +53,7 @@ impl Site {
         unchanged("--scheme", identity.scheme, settings.scheme)?;
         unchanged("--shards", identity.placement.shards() as u32, settings.shards)?;
         identity.run += 1;
-        let vault = Vault::new(store, entropy, key, identity.database);
+        let vault = Vault::new(store, entropy, key, identity.database, identity.run);
         Ok(Site { vault, anchorage: Anchorage::new(identity, anchor), heads })
     }
 

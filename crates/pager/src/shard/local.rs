@@ -72,6 +72,8 @@ pub struct Cost {
     pub bytes_read: f64,
     pub bytes_written: f64,
     pub requests: f64,
+    /// The same on a store that takes objects whole and needs no syncs.
+    pub remote_requests: f64,
 }
 
 impl Cost {
@@ -86,6 +88,9 @@ impl Cost {
             bytes_written: shards * written * SLOT as f64,
             // The record and its sync, and one each for the three shares.
             requests: shards * (batch * traffic.requests + 5.0),
+            // The record and eviction's read. About each half megabyte is one object more to put,
+            // and one more cut in that read.
+            remote_requests: shards * (batch * traffic.requests + 2.0 + written / 256.0),
         }
     }
 }
@@ -134,12 +139,17 @@ impl Shard for LocalShard {
 
     fn close(&mut self) -> Result<Head> {
         if let Checkpointing::Writing(abandoned) = &self.checkpointing {
-            self.storage.space.retire(abandoned.checkpoint.pointer.extent);
+            self.storage.keep_for_recovery(abandoned.checkpoint.pointer);
         }
         let mut writer = self.start_checkpoint()?;
         writer.write_rest(&mut self.storage.vault)?;
         sync_for_checkpoint(&mut self.storage)?;
         Ok(Head { checkpoint: writer.checkpoint, ..self.head })
+    }
+
+    fn release(&mut self) -> Result<()> {
+        self.storage.release();
+        Ok(())
     }
 
     fn start_verifying(&mut self) -> Result<u64> {

@@ -42,6 +42,9 @@ pub(crate) trait Shard: Send {
     /// Writes a whole checkpoint at once. A start from the returned head has nothing to replay.
     fn close(&mut self) -> Result<Head>;
 
+    /// Frees what that checkpoint does not need, now that it is anchored.
+    fn release(&mut self) -> Result<()>;
+
     /// Returns how many bytes there are to check.
     fn start_verifying(&mut self) -> Result<u64>;
 

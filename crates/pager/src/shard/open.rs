@@ -49,6 +49,9 @@ impl LocalShard {
             log.push(next);
             next = record::read_header(&mut vault, next)?.previous;
         }
+        // What a crashed run wrote after its checkpoint is about to be written again.
+        let buckets = metadata.buckets.iter().map(|(_, pointer)| pointer);
+        vault.sweep(buckets.chain(&log).chain([&head.checkpoint.pointer]).copied())?;
         let mut shard = LocalShard {
             kind,
             scheme,

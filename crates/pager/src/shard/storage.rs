@@ -26,7 +26,7 @@ impl Storage {
         Ok(Storage { vault, space, buckets, retired: Vec::new(), draining: 0, releases: 0 })
     }
 
-    /// Keeps a whole object until a checkpoint of a later snapshot is anchored.
+    /// Keeps an object until a checkpoint of a later snapshot is anchored.
     pub fn keep_for_recovery(&mut self, pointer: Pointer) {
         self.space.retire(pointer.extent);
         self.retired.push(pointer);
@@ -39,7 +39,7 @@ impl Storage {
 
     /// The latest snapshot's checkpoint has been anchored.
     pub fn release(&mut self) {
-        self.retired.drain(..std::mem::take(&mut self.draining));
+        self.vault.delete(self.retired.drain(..std::mem::take(&mut self.draining)));
         self.space.release();
         self.releases += 1;
     }

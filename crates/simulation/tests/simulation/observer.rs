@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use deadpan_store::{Area, Operation, PAYLOAD, Read, Request, Result, SLOT, Store};
+use deadpan_store::{Address, Area, Operation, PAYLOAD, Read, Request, Result, SLOT, Store};
 use foldhash::HashSet;
 
 use crate::Verdict;
@@ -27,12 +27,12 @@ impl Keystreams {
 pub struct Watched(pub Box<dyn Store>, pub Keystreams);
 
 impl Store for Watched {
-    fn write(&self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
+    fn write(&self, object: &Address, first: u32, bytes: &[u8]) -> Result<()> {
         let (seen, repeated) = &mut *self.1.0.lock().unwrap();
         for slot in bytes.chunks(SLOT) {
             *repeated |= !seen.insert(slot[PAYLOAD - 32..][..16].try_into().unwrap());
         }
-        self.0.write(area, offset, bytes)
+        self.0.write(object, first, bytes)
     }
 
     fn read(&self, reads: &mut [Read<'_>]) -> Result<()> {
