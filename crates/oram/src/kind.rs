@@ -3,9 +3,14 @@
 use std::{fmt, str::FromStr, sync::Arc};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use deadpan_store::{Error, Result};
+use deadpan_store::Result;
 
-use crate::{Buckets, Goal, PageBytes, PageId, Scheme, ring, ring::Ring};
+use crate::{
+    Buckets, Goal, PageBytes, PageId, Scheme,
+    ring::{self, Ring},
+    tree::{self, Eviction, TreeOram},
+    waffle::{self, Waffle},
+};
 
 /// Chosen when a database is created. The encoding is part of the storage format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
@@ -49,7 +54,9 @@ impl SchemeKind {
     pub fn create(self, goal: Goal, buckets: &mut dyn Buckets) -> Result<Box<dyn Scheme>> {
         match self {
             Self::Ring => Ok(Box::new(Ring::create(goal, buckets)?)),
-            _ => Err(Error::Setup(format!("the scheme {self} is not available yet"))),
+            Self::Path => Ok(Box::new(TreeOram::create(Eviction::Path, goal))),
+            Self::Circuit => Ok(Box::new(TreeOram::create(Eviction::Circuit, goal))),
+            Self::Waffle => Ok(Box::new(Waffle::create(goal, buckets)?)),
         }
     }
 
@@ -61,13 +68,19 @@ impl SchemeKind {
     ) -> Result<Box<dyn Scheme>> {
         match self {
             Self::Ring => Ok(Box::new(Ring::restore(metadata, pages)?)),
-            _ => Err(Error::Setup(format!("the scheme {self} is not available yet"))),
+            Self::Path | Self::Circuit => Ok(Box::new(TreeOram::restore(metadata, pages)?)),
+            Self::Waffle => Ok(Box::new(Waffle::restore(metadata, pages)?)),
         }
     }
 
     /// The trusted memory used for `goal`. More than `goal.memory` if that is too little.
     pub fn memory(self, goal: Goal) -> u64 {
-        ring::memory(goal)
+        match self {
+            Self::Ring => ring::memory(goal),
+            Self::Path => tree::memory(goal, Eviction::Path),
+            Self::Circuit => tree::memory(goal, Eviction::Circuit),
+            Self::Waffle => waffle::memory(goal),
+        }
     }
 
     /// The most pages that it can address, however much memory there is.
@@ -76,7 +89,12 @@ impl SchemeKind {
     }
 
     pub fn traffic(self, goal: Goal) -> Traffic {
-        ring::traffic(goal)
+        match self {
+            Self::Ring => ring::traffic(goal),
+            Self::Path => tree::traffic(goal, Eviction::Path),
+            Self::Circuit => tree::traffic(goal, Eviction::Circuit),
+            Self::Waffle => waffle::TRAFFIC,
+        }
     }
 
     /// The slots of a checkpoint to write for every four accesses.

@@ -6,17 +6,23 @@
 
 mod coins;
 mod kind;
+mod log;
 pub mod ring;
+mod tree;
+pub mod waffle;
 
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use deadpan_store::{PAYLOAD, Result, Seed, Slot};
+use deadpan_store::{Error, PAYLOAD, Result, SLOT, Seed, Slot};
 
 pub use self::kind::{SchemeKind, Traffic};
 
 /// Bytes in a page: a slot's payload, less the page's number.
 pub const PAGE: usize = PAYLOAD - size_of::<PageId>();
+
+/// What a page costs in trusted memory, with its place in a map.
+const BYTES_PER_HELD_PAGE: u64 = SLOT as u64 + 48;
 
 pub type PageId = u32;
 pub type PageBytes = [u8; PAGE];
@@ -54,6 +60,25 @@ pub enum Access<'a> {
     Write(PageId, &'a PageBytes),
 }
 
+impl Access<'_> {
+    /// `None` for a dummy.
+    fn page(&self, goal: Goal) -> Result<Option<PageId>> {
+        match *self {
+            Access::Dummy => Ok(None),
+            Access::Read(id) | Access::Write(id, _) if id < goal.capacity => Ok(Some(id)),
+            _ => Err(Error::Internal("a page number is past the capacity")),
+        }
+    }
+
+    /// Returns what the page held before.
+    fn apply(&self, page: &mut Arc<PageBytes>) -> Arc<PageBytes> {
+        match self {
+            Access::Write(_, new) => std::mem::replace(page, Arc::new(**new)),
+            _ => page.clone(),
+        }
+    }
+}
+
 /// The public sizes that a scheme shapes itself to, a little at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Goal {
@@ -72,6 +97,8 @@ pub type BucketId = u64;
 pub enum BucketKind {
     Inner,
     Leaf,
+    /// Part of a log. There may be very many.
+    Segment,
 }
 
 /// Consecutive slots of a bucket. All of it is public.
@@ -99,21 +126,23 @@ pub trait Buckets {
 /// A scheme's trusted state at one moment. Both sizes are public.
 pub struct Snapshot {
     pub metadata: Vec<u8>,
-    /// The pages held in memory, those to be evicted soonest first. At most `page_room` of them.
+    /// The pages held in memory, at most `page_room` of them. Their order is part of the state.
     pub pages: Vec<(PageId, Arc<PageBytes>)>,
     pub page_room: u32,
 }
 
 /// Each tick is [`Scheme::plan`], [`Scheme::share`], [`Scheme::exchange`] and [`Scheme::evict`].
 pub trait Scheme: Send {
-    /// Chooses the tick's reads, which must be logged before they are sent.
+    /// Chooses the tick's first reads, which must be logged before they are sent.
     fn plan(&mut self, accesses: &[Access<'_>], coins: &Seed, goal: Goal) -> Result<&[Span]>;
 
     /// Does the tick's share of eviction. It reveals nothing, so it need not wait for the log.
-    fn share(&mut self, buckets: &mut dyn Buckets) -> Result<()>;
+    fn share(&mut self, _: &mut dyn Buckets) -> Result<()> {
+        Ok(())
+    }
 
-    /// Makes the planned reads. Gives `found` the index of each real access and what its page held
-    /// before; a page never written holds zeros.
+    /// Makes the planned reads, and any requests that follow from them. Gives `found` the index of
+    /// each real access and what its page held before; a page never written holds zeros.
     fn exchange(
         &mut self,
         accesses: &[Access<'_>],
@@ -121,11 +150,28 @@ pub trait Scheme: Send {
         found: &mut dyn FnMut(usize, &PageBytes),
     ) -> Result<()>;
 
-    /// Whether a [`Scheme::snapshot`] before the next [`Scheme::evict`] needs no extra writes.
-    fn at_rest(&self) -> bool;
+    /// Whether a [`Scheme::snapshot`] before the next [`Scheme::evict`] is as cheap as it gets.
+    fn at_rest(&self) -> bool {
+        true
+    }
 
     /// Starts the evictions that are due.
-    fn evict(&mut self, buckets: &mut dyn Buckets) -> Result<()>;
+    fn evict(&mut self, _: &mut dyn Buckets) -> Result<()> {
+        Ok(())
+    }
 
     fn snapshot(&mut self, buckets: &mut dyn Buckets) -> Result<Snapshot>;
+}
+
+/// Into a buffer of just the right size, since a position map can be much of the memory budget.
+fn encode(state: &impl BorshSerialize) -> Result<Vec<u8>> {
+    let encoded = borsh::object_length(state).and_then(|length| {
+        let mut bytes = Vec::with_capacity(length);
+        state.serialize(&mut bytes).map(|()| bytes)
+    });
+    encoded.map_err(|_| Error::Internal("encoding failed"))
+}
+
+fn decode<T: BorshDeserialize>(metadata: &[u8]) -> Result<T> {
+    borsh::from_slice(metadata).map_err(|_| Error::Internal("a checkpoint cannot be decoded"))
 }

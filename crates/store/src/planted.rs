@@ -12,6 +12,10 @@ pub enum Bug {
     NoRemap,
     /// A page found in the tree's top keeps its position secret, as if the top were a cache.
     TopAsCache,
+    /// Waffle pads its reads with the newest objects, and not the oldest.
+    NeglectOldest,
+    /// Waffle's cache lets go of the page that was used last.
+    EvictNewest,
     /// Replay draws new coins instead of the logged ones, and does not check its digest.
     ReplayWithOtherDummies,
     /// An object's salt is always the same, so its key depends on its place alone.

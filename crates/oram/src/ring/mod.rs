@@ -264,7 +264,7 @@ impl Scheme for Ring {
         pages.sort_by_key(|((tag, _), _)| tag.turns_after(*evictions, levels[0].depth));
         let pages = pages.into_iter().map(|((_, id), page)| (*id, page.clone())).collect();
 
-        let tree = borsh::to_vec(&self.tree).map_err(|_| Error::Internal("encoding failed"))?;
+        let tree = crate::encode(&self.tree)?;
         Ok(Snapshot { metadata: [&tree, self.positions.as_bytes()].concat(), pages, page_room })
     }
 }

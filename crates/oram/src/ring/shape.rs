@@ -5,7 +5,7 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 use deadpan_store::SLOT;
 
-use crate::{Goal, Traffic};
+use crate::{BYTES_PER_HELD_PAGE, Goal, Traffic};
 
 /// Accesses per eviction.
 pub(super) const PERIOD: u64 = 128;
@@ -21,7 +21,6 @@ const SLOT_STEP: u64 = 16;
 const BYTES_PER_PAGE: u64 = 12;
 /// A bucket's key schedule, salt and bitmap, with their checkpoint copies.
 const BYTES_PER_BUCKET: u64 = 1200;
-const BYTES_PER_TOP_PAGE: u64 = SLOT as u64 + 48;
 
 /// The depths of the levels below the top, ascending. The last holds the leaves.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
@@ -95,7 +94,7 @@ impl Shape {
         u64::from(goal.capacity) * BYTES_PER_PAGE
             + buckets * BYTES_PER_BUCKET
             + 2 * path * SLOT as u64
-            + u64::from(top) * BYTES_PER_TOP_PAGE
+            + u64::from(top) * BYTES_PER_HELD_PAGE
     }
 }
 

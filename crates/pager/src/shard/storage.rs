@@ -62,7 +62,7 @@ impl Buckets for Storage {
     fn create(&mut self, bucket: BucketId, kind: BucketKind, slots: u32) -> Result<()> {
         let area = match kind {
             BucketKind::Inner => Area::Inner,
-            BucketKind::Leaf => Area::Leaves,
+            BucketKind::Leaf | BucketKind::Segment => Area::Leaves,
         };
         self.buckets.insert(bucket, self.vault.create(self.space.allocate(area, slots))?);
         Ok(())
