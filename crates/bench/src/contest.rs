@@ -51,7 +51,7 @@ enum System {
 }
 
 pub struct Figure {
-    label: &'static str,
+    pub label: &'static str,
     value: f64,
     decimals: usize,
 }
@@ -62,6 +62,16 @@ impl Figure {
     }
 }
 
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:.*}", self.decimals, self.value)
+    }
+}
+
+pub fn default_memory(dataset: &Dataset) -> String {
+    format!("{}MB", (dataset.bytes / 8 / MB).max(MIN_MEMORY_MB))
+}
+
 impl Contest {
     /// Loads `dataset` into each system, and calls `measure` with its connection string.
     pub fn hold(
@@ -70,7 +80,7 @@ impl Contest {
         dataset: &Dataset,
         measure: impl Fn(&str) -> Result<Vec<Figure>>,
     ) -> Result<()> {
-        let eighth = format!("{}MB", (dataset.bytes / 8 / MB).max(MIN_MEMORY_MB));
+        let eighth = default_memory(dataset);
         let memory = self.memory.as_ref().unwrap_or(&eighth);
         let size = |bytes: u64| {
             Figure::new("stored size / rows' size", bytes as f64 / dataset.bytes as f64, 2)
@@ -160,7 +170,7 @@ fn load_and_measure(
     Ok([timed_load(&mut client, dataset)?].into_iter().chain(measure(url)?).collect())
 }
 
-fn timed_load(client: &mut Client, dataset: &Dataset) -> Result<Figure> {
+pub fn timed_load(client: &mut Client, dataset: &Dataset) -> Result<Figure> {
     let start = Instant::now();
     dataset.load(client)?;
     let seconds = start.elapsed().as_secs_f64();

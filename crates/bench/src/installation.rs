@@ -2,14 +2,18 @@
 
 use std::{
     env,
-    fs::{self, File},
+    fs,
     io::{self, BufRead, BufReader},
     net::SocketAddr,
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
+    thread,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
+use deadpan_servers::StoreServer;
+use deadpan_store::Traffic;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
@@ -18,6 +22,8 @@ pub struct Installation {
     binary: PathBuf,
     directory: TempDir,
     pub password: String,
+    /// The variables that put the store on a server.
+    remote: Vec<(String, String)>,
 }
 
 impl Installation {
@@ -27,7 +33,14 @@ impl Installation {
             binary: binary.into(),
             directory,
             password: format!("{:032x}", rand::random::<u128>()),
+            remote: Vec::new(),
         })
+    }
+
+    /// From now on the store is this server, and not a folder.
+    pub fn keep_on(&mut self, server: &dyn StoreServer, prefix: &str) {
+        self.remote = server.variables();
+        self.remote.push(("DEADPAN_STORE".into(), server.url(prefix)));
     }
 
     pub fn directory(&self) -> &Path {
@@ -42,17 +55,19 @@ impl Installation {
         self.directory().join("store")
     }
 
-    /// `deadpan SUBCOMMAND` on this database, with none of the caller's `DEADPAN_*` variables.
+    /// `deadpan SUBCOMMAND` on this database, with none of the caller's `DEADPAN_*` and `AWS_*`
+    /// variables.
     pub fn command(&self, subcommand: &str) -> Command {
         let mut command = Command::new(&self.binary);
-        for (name, _) in
-            env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"DEADPAN_"))
-        {
-            command.env_remove(name);
+        for (name, _) in env::vars_os() {
+            if ["DEADPAN_", "AWS_"].iter().any(|ours| name.to_string_lossy().starts_with(ours)) {
+                command.env_remove(name);
+            }
         }
         command.arg(subcommand).stdin(Stdio::null());
         command.env("DEADPAN_STATE", self.state()).env("DEADPAN_STORE", self.store());
         command.env("DEADPAN_LISTEN", "127.0.0.1:0").env("DEADPAN_PASSWORD", &self.password);
+        command.env("NO_COLOR", "1").env("NO_PROXY", "127.0.0.1").envs(self.remote.clone());
         command
     }
 
@@ -116,7 +131,28 @@ impl Serving {
 
     /// Waits for it to end, and returns its status and standard error.
     pub fn wait(mut self) -> io::Result<(ExitStatus, String)> {
-        Ok((self.child.wait()?, io::read_to_string(File::open(&self.log_path)?)?))
+        Ok((self.child.wait()?, self.log()?))
+    }
+
+    /// Its standard error so far.
+    pub fn log(&self) -> io::Result<String> {
+        fs::read_to_string(&self.log_path)
+    }
+
+    /// What it has asked of its store, which it logs on SIGUSR1.
+    pub fn traffic(&self) -> Result<Traffic> {
+        let seen = self.log()?.len();
+        self.signal(Signal::USR1)?;
+        for _ in 0..10_000 {
+            if let Some((_, report)) = self.log()?[seen..].split_once("store traffic") {
+                let counts = report.split([' ', '=', '\n']).filter_map(|word| word.parse().ok());
+                if let [requests, bytes_read, bytes_written, ..] = Vec::from_iter(counts)[..] {
+                    return Ok(Traffic { requests, bytes_read, bytes_written });
+                }
+            }
+            thread::sleep(Duration::from_millis(2));
+        }
+        bail!("the server does not report its traffic")
     }
 
     /// Sends SIGTERM, and fails unless it stops cleanly.

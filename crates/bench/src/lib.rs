@@ -24,6 +24,8 @@ pub enum Benchmark {
     Smallbank(oltp::Args<oltp::SmallBank>),
     /// The transactions of a health record system, at SERIALIZABLE
     Freehealth(oltp::Args<oltp::FreeHealth>),
+    /// Seventeen statements of a review site, on each of several stores and schemes
+    Epinions(oltp::stores::Args<oltp::Epinions>),
 }
 
 impl Benchmark {
@@ -41,6 +43,7 @@ impl Benchmark {
             Benchmark::Tpcc(args) => oltp::run(args),
             Benchmark::Smallbank(args) => oltp::run(args),
             Benchmark::Freehealth(args) => oltp::run(args),
+            Benchmark::Epinions(args) => oltp::stores::run(args),
         }
     }
 }

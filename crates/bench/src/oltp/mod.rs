@@ -3,9 +3,11 @@
 //! Clients run serializable transactions back to back, one prepared statement per round trip. One
 //! that the server aborts is run again with the same inputs, and its latency includes the retries.
 
+mod epinions;
 mod freehealth;
 mod session;
 mod smallbank;
+pub mod stores;
 mod tpcc;
 
 use std::{
@@ -24,6 +26,7 @@ use crate::{
     contest::{Contest, Figure, Load},
     dataset::{Dataset, check_equal},
 };
+pub use epinions::Epinions;
 pub use freehealth::FreeHealth;
 use session::Session;
 pub use smallbank::SmallBank;
@@ -54,8 +57,10 @@ pub enum End {
 
 pub trait Workload: clap::Args + Copy + 'static {
     type Kind: Copy + 'static;
-    /// Each kind of transaction, with its share in percent.
+    /// Each kind of transaction, with its share.
     const MIX: &[(Self::Kind, u32)];
+    /// Whether each script is one statement, to be sent without BEGIN and COMMIT.
+    const AUTOCOMMIT: bool = false;
 
     fn title(self) -> String;
 
@@ -189,8 +194,13 @@ async fn attempt<W: Workload>(
     session: &mut Session,
     seed: u64,
 ) -> Result<i64> {
+    let rng = &mut SmallRng::seed_from_u64(seed);
+    if W::AUTOCOMMIT {
+        let end = workload.script(kind, client, session, rng).await?;
+        return Ok(if let End::Commit(change) = end { change } else { 0 });
+    }
     session.execute("BEGIN ISOLATION LEVEL SERIALIZABLE", &[]).await?;
-    let end = workload.script(kind, client, session, &mut SmallRng::seed_from_u64(seed)).await;
+    let end = workload.script(kind, client, session, rng).await;
     if let Ok(End::Commit(change)) = end {
         session.execute("COMMIT", &[]).await?;
         return Ok(change);
@@ -214,7 +224,8 @@ mod tests {
 
     /// The conditions hold after a run on PostgreSQL, and not after `damage`.
     fn conditions_catch<W: Workload>(workload: W, damage: &str) {
-        assert_eq!(W::MIX.iter().map(|(_, share)| share).sum::<u32>(), 100);
+        let shares = W::MIX.iter().map(|(_, share)| share).sum::<u32>();
+        assert_eq!(shares, if W::AUTOCOMMIT { 17 } else { 100 });
         let server = Postgres::start().unwrap();
         let mut client = Client::connect(server.url(), NoTls).unwrap();
         let dataset = workload.dataset().unwrap();
@@ -237,6 +248,11 @@ mod tests {
     fn tpcc_notices_a_missing_order_line() {
         let damage = "DELETE FROM order_line WHERE ol_d_id = 1 AND ol_o_id = 1 AND ol_number = 1";
         conditions_catch(Tpcc { warehouses: 1 }, damage);
+    }
+
+    #[test]
+    fn epinions_notices_lost_trust() {
+        conditions_catch(Epinions { scale: 1 }, "UPDATE trust SET trust = 1");
     }
 
     #[test]

@@ -43,6 +43,17 @@ fn freehealth_stays_consistent() {
 }
 
 #[test]
+fn epinions_prints_a_row_for_each_store() {
+    let stores = ["--store", "directory,redis-volatile", "--round-trip", "2"];
+    let table = bench(&[&["epinions", "--scale", "1"], &stores[..]].concat());
+    for setup in ["| directory | 0 | ring | 1 |", "| redis-volatile | 2 | ring | 1 |"] {
+        let row = table.lines().find_map(|line| line.strip_prefix(setup)).unwrap();
+        let figures: Vec<f64> = row.split([' ', '|']).filter_map(|cell| cell.parse().ok()).collect();
+        assert!(figures.len() == 12 && figures[0] > 0.0 && figures[4] > 0.0, "{table}");
+    }
+}
+
+#[test]
 fn smallbank_visits_a_server_and_touches_only_its_own_tables() {
     let (_files, server) = serve(&[]);
     let arguments = ["smallbank", "--accounts", "50", "--url", &server.url];

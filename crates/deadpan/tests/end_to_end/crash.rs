@@ -20,12 +20,7 @@ fn no_acknowledged_transfer_is_lost() {
     let rounds: u64 =
         std::env::var("DEADPAN_CRASH_ROUNDS").map_or(8, |rounds| rounds.parse().unwrap());
     let (files, mut server) = serve(&OPTIONS);
-    let schema = format!(
-        "CREATE TABLE accounts (id int PRIMARY KEY, balance bigint, filler text);
-        CREATE TABLE transfers (id bigint PRIMARY KEY, payer int, payee int, amount bigint);
-        INSERT INTO accounts SELECT n, 0, repeat('x', 300) FROM generate_series(0, {ACCOUNTS} - 1) n"
-    );
-    connect(&server.url).batch_execute(&schema).unwrap();
+    open_bank(&server.url);
 
     let mut acknowledged = Vec::new();
     for round in 0..rounds {
@@ -60,10 +55,19 @@ fn no_acknowledged_transfer_is_lost() {
     assert_eq!(audit(&mut client, &acknowledged), Err(Finding::LostTransfer(id)));
 }
 
+pub fn open_bank(url: &str) {
+    let schema = format!(
+        "CREATE TABLE accounts (id int PRIMARY KEY, balance bigint, filler text);
+        CREATE TABLE transfers (id bigint PRIMARY KEY, payer int, payee int, amount bigint);
+        INSERT INTO accounts SELECT n, 0, repeat('x', 300) FROM generate_series(0, {ACCOUNTS} - 1) n"
+    );
+    connect(url).batch_execute(&schema).unwrap();
+}
+
 const ADD: &str = "UPDATE accounts SET balance = balance + $2 WHERE id = $1";
 
 /// Returns the ids of the transfers that the server acknowledged.
-fn transfer_until_killed(mut client: Client, seed: u64, done: &AtomicUsize) -> Vec<i64> {
+pub fn transfer_until_killed(mut client: Client, seed: u64, done: &AtomicUsize) -> Vec<i64> {
     let mut rng = SmallRng::seed_from_u64(seed);
     let mut acknowledged = Vec::new();
     loop {
@@ -92,14 +96,14 @@ fn transfer_until_killed(mut client: Client, seed: u64, done: &AtomicUsize) -> V
 }
 
 #[derive(Debug, PartialEq)]
-enum Finding {
+pub enum Finding {
     LostTransfer(i64),
     LostAccounts,
     WrongBalance(i32),
 }
 
 /// Every acknowledged transfer is recorded, and each balance is the sum of the recorded ones.
-fn audit(client: &mut Client, acknowledged: &[i64]) -> Result<(), Finding> {
+pub fn audit(client: &mut Client, acknowledged: &[i64]) -> Result<(), Finding> {
     let (mut recorded, mut balances) = (HashSet::new(), vec![0; ACCOUNTS as usize]);
     for row in client.query("SELECT id, payer, payee, amount FROM transfers", &[]).unwrap() {
         recorded.insert(row.get::<_, i64>(0));

@@ -9,6 +9,7 @@ mod library;
 mod login;
 mod protocol;
 mod raw;
+mod remote;
 mod shell;
 mod store;
 mod support;
