@@ -1,8 +1,7 @@
 //! A temporary Deadpan database, driven through the real binary. The end-to-end tests use it too.
 
 use std::{
-    env,
-    fs,
+    env, fs,
     io::{self, BufRead, BufReader},
     net::SocketAddr,
     path::{Path, PathBuf},

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use deadpan_pager::{Cost, Driver, Pace, Pager, SchemeKind, Settings, Ticker, Verification};
+use deadpan_remote::Remote;
 use deadpan_store::Traffic;
 use parking_lot::Mutex;
 
@@ -40,6 +41,11 @@ impl Kv {
         let (devices, line) = Line::open(options)?;
         let ticker = Ticker::open(devices, settings)?;
         let kv = Kv::stepped_by(&ticker);
+        if !line.ladder.round_trip.is_zero() {
+            // The first shard's buffers are a fixed cost of the process, as a connection's are.
+            let buffers = (kv.shards as usize - 1) * Remote::BYTES_PER_SHARD;
+            kv.pager().borrow_memory(buffers as isize);
+        }
         let driver = Driver::spawn(ticker, line.ladder)?;
         line.patience.wait_for_ever();
         let service = Some(Arc::new(Service(Mutex::new(driver), line.clone())));

@@ -86,8 +86,9 @@ fn tick_on_grid(
     start: &mut Instant,
 ) -> Result<Load> {
     thread::sleep(start.saturating_duration_since(Instant::now()));
+    let lead = lead(gear.batch * ticker.shards());
     let load = ticker.tick(gear.batch, || {
-        while start.elapsed() < lead(gear) {
+        while start.elapsed() < lead {
             std::hint::spin_loop();
         }
     })?;
@@ -106,6 +107,6 @@ fn verified_slots(gear: Gear, ladder: &Ladder) -> u32 {
 }
 
 /// Long enough to wake up and plan a tick in which every access is real.
-fn lead(gear: Gear) -> Duration {
-    Duration::from_micros(40 + u64::from(gear.batch))
+fn lead(accesses: u32) -> Duration {
+    Duration::from_micros(40 + u64::from(accesses))
 }

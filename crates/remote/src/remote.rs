@@ -34,6 +34,9 @@ struct Connection {
 }
 
 impl Remote {
+    /// What a shard holds of its unfinished objects, which are a bucket and a checkpoint.
+    pub const BYTES_PER_SHARD: usize = 2 * PART_BYTES;
+
     /// Connects, checks the server's settings, and claims the store for the state folder with the
     /// identity `folder`, which the caller must hold.
     pub fn open(location: &Location, overrides: Overrides, folder: Seed) -> Result<Remote> {
@@ -106,7 +109,7 @@ impl Store for Remote {
                 slices.push(Slice { name, offset, into });
             }
         }
-        self.connection.uploads.settle(|name| slices.iter().any(|slice| slice.name == name))?;
+        self.connection.uploads.settle(&slices)?;
         self.link().read(&mut slices)
     }
 
@@ -120,8 +123,7 @@ impl Store for Remote {
     }
 
     fn sync(&self, area: Area) -> Result<()> {
-        let folder = names::folder(self.shard) + area.name();
-        self.connection.uploads.settle(|name| name.starts_with(&folder))
+        self.connection.uploads.settle_folder(&(names::folder(self.shard) + area.name()))
     }
 
     fn delete(&self, objects: &[Address]) {

@@ -5,6 +5,7 @@
 //! needs instead of being served from here, so the requests do not depend on the store's speed.
 
 use std::{
+    collections::HashSet,
     sync::Arc,
     thread::{self, JoinHandle},
 };
@@ -12,7 +13,10 @@ use std::{
 use deadpan_store::{Error, Result, claim_punctuality};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::{link::Link, service::Part};
+use crate::{
+    link::Link,
+    service::{Part, Slice},
+};
 
 /// The most bytes that wait to be acknowledged, over all shards.
 const WINDOW: usize = 8 << 20;
@@ -33,8 +37,9 @@ struct Queue {
 struct State {
     puts: Vec<Part>,
     deletes: Vec<String>,
-    /// The name and length of each part that is queued or on its way.
-    pending: Vec<(String, usize)>,
+    /// The parts that are queued or on their way.
+    pending: HashSet<String>,
+    pending_bytes: usize,
     failure: Option<Error>,
     closing: bool,
 }
@@ -53,11 +58,9 @@ impl Uploads {
     }
 
     pub fn put(&self, part: Part) -> Result<()> {
-        let mut state = self.wait_while(|state| {
-            let pending: usize = state.pending.iter().map(|(_, length)| length).sum();
-            pending + part.bytes.len() > WINDOW
-        })?;
-        state.pending.push((part.name.clone(), part.bytes.len()));
+        let mut state = self.wait_while(|state| state.pending_bytes + part.bytes.len() > WINDOW)?;
+        state.pending.insert(part.name.clone());
+        state.pending_bytes += part.bytes.len();
         state.puts.push(part);
         self.queue.work.notify_one();
         Ok(())
@@ -68,9 +71,13 @@ impl Uploads {
         self.queue.work.notify_one();
     }
 
-    /// Waits until every part with a `wanted` name is durable.
-    pub fn settle(&self, wanted: impl Fn(&str) -> bool) -> Result<()> {
-        self.wait_while(|state| state.pending.iter().any(|(name, _)| wanted(name))).map(drop)
+    /// Waits until the parts that these are of are durable.
+    pub fn settle(&self, slices: &[Slice<'_>]) -> Result<()> {
+        self.wait_while(|state| slices.iter().any(|s| state.pending.contains(&s.name))).map(drop)
+    }
+
+    pub fn settle_folder(&self, folder: &str) -> Result<()> {
+        self.wait_while(|state| state.pending.iter().any(|name| name.starts_with(folder))).map(drop)
     }
 
     /// Sends what is queued, and ends the threads.
@@ -105,7 +112,10 @@ impl Queue {
             let outcome = if !state.puts.is_empty() {
                 let parts = std::mem::take(&mut state.puts);
                 let outcome = MutexGuard::unlocked(&mut state, || link.put(&parts));
-                state.pending.retain(|(name, _)| parts.iter().all(|part| part.name != *name));
+                for Part { name, bytes } in parts {
+                    state.pending.remove(&name);
+                    state.pending_bytes -= bytes.len();
+                }
                 outcome
             } else if !state.deletes.is_empty() {
                 let names = std::mem::take(&mut state.deletes);

@@ -26,6 +26,8 @@ pub struct Seaweed {
     relay: Relay,
     client: AmazonS3,
     runtime: Runtime,
+    /// Which it makes outside its directory.
+    sockets: Vec<String>,
 }
 
 impl Seaweed {
@@ -41,14 +43,15 @@ impl Seaweed {
         let (command, port) = (&mut daemon.command, free_port()?);
         command.args(["-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]);
         command.args(["-master.telemetry=false", "-master.volumeSizeLimitMB=1024"]);
-        command.args(["-master.electionTimeout=500ms", "-master.heartbeatInterval=100ms"]);
+        command.args(["-master.peers=none", "-master.electionTimeout=500ms"]);
         command.args(["-volume.max=100", "-filer", "-filer.localSocket=filer.sock"]);
         command.args(["-s3", "-s3.config=s3.json", "-s3.localSocket=s3.sock"]);
-        command.arg("-s3.port.iceberg=0").arg(format!("-s3.port={port}"));
-        command.arg(format!("-s3.port.grpc={}", free_port()?));
-        for part in ["master", "volume", "filer"] {
-            command.arg(format!("-{part}.port={}", free_port()?));
-            command.arg(format!("-{part}.port.grpc={}", free_port()?));
+        command.arg("-s3.port.iceberg=0");
+        let mut sockets = Vec::new();
+        for part in ["master", "volume", "filer", "s3"] {
+            let (http, grpc) = (if part == "s3" { port } else { free_port()? }, free_port()?);
+            command.args([format!("-{part}.port={http}"), format!("-{part}.port.grpc={grpc}")]);
+            sockets.push(format!("/tmp/seaweedfs-{part}-grpc-{grpc}.sock"));
         }
         let client = AmazonS3Builder::new()
             .with_endpoint(format!("http://127.0.0.1:{port}"))
@@ -59,9 +62,18 @@ impl Seaweed {
             .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
             .build()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let mut seaweed = Seaweed { daemon, relay: Relay::new(port, delay)?, client, runtime };
+        let mut seaweed =
+            Seaweed { daemon, relay: Relay::new(port, delay)?, client, runtime, sockets };
         seaweed.restart()?;
         Ok(seaweed)
+    }
+}
+
+impl Drop for Seaweed {
+    fn drop(&mut self) {
+        for socket in &self.sockets {
+            let _ = fs::remove_file(socket);
+        }
     }
 }
 

@@ -113,7 +113,8 @@ impl Workload for Epinions {
 
     fn dataset(self) -> io::Result<Dataset> {
         let mut dataset = Dataset::default();
-        let columns = "u_id int NOT NULL, name varchar(128), email varchar(128), creation_date date";
+        let columns =
+            "u_id int NOT NULL, name varchar(128), email varchar(128), creation_date date";
         dataset
             .table("useracct", columns, |out, rng| {
                 for user in 0..self.count(USERS) {
@@ -197,8 +198,7 @@ impl Workload for Epinions {
                 session.execute(sql, &[&reviewed, &author, &(1 + more)]).await
             }
             Kind::UpdateTrust => {
-                let sql =
-                    "UPDATE trust SET trust = trust + 1 WHERE source_u_id = $1 AND target_u_id = $2";
+                let sql = "UPDATE trust SET trust = trust + 1 WHERE source_u_id = $1 AND target_u_id = $2";
                 let (source, target) = self.trust(self.any(TRUSTS, rng));
                 session.execute(sql, &[&source, &target]).await
             }

@@ -91,7 +91,8 @@ pub fn run<W: Workload>(args: Args<W>) -> Result<()> {
     for (index, setup @ Setup { store, round_trip, scheme, shards }) in setups.iter().enumerate() {
         let figures = measure(&args, &dataset, &memory, *setup)?;
         if index == 0 {
-            let labels: String = figures.iter().map(|figure| format!(" {} |", figure.label)).collect();
+            let labels: String =
+                figures.iter().map(|figure| format!(" {} |", figure.label)).collect();
             println!("| store | added round trip, ms | scheme | shards |{labels}");
             println!("|{}", " --- |".repeat(4 + figures.len()));
         }
@@ -123,8 +124,16 @@ fn measure<W: Workload>(
             Some(store) => store.objects(PREFIX)?.values().sum(),
             None => installation.store_size()?,
         };
-        figures.push(Figure::new("stored size / rows' size", stored as f64 / dataset.bytes as f64, 2));
-        figures.push(Figure::new("peak resident memory, MB", (server.peak_memory()? >> 20) as f64, 0));
+        figures.push(Figure::new(
+            "stored size / rows' size",
+            stored as f64 / dataset.bytes as f64,
+            2,
+        ));
+        figures.push(Figure::new(
+            "peak resident memory, MB",
+            (server.peak_memory()? >> 20) as f64,
+            0,
+        ));
         Ok(figures)
     });
     // If the server failed, its own message says more than a client's.

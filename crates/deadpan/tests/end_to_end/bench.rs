@@ -48,7 +48,8 @@ fn epinions_prints_a_row_for_each_store() {
     let table = bench(&[&["epinions", "--scale", "1"], &stores[..]].concat());
     for setup in ["| directory | 0 | ring | 1 |", "| redis-volatile | 2 | ring | 1 |"] {
         let row = table.lines().find_map(|line| line.strip_prefix(setup)).unwrap();
-        let figures: Vec<f64> = row.split([' ', '|']).filter_map(|cell| cell.parse().ok()).collect();
+        let figures: Vec<f64> =
+            row.split([' ', '|']).filter_map(|cell| cell.parse().ok()).collect();
         assert!(figures.len() == 12 && figures[0] > 0.0 && figures[4] > 0.0, "{table}");
     }
 }

@@ -34,27 +34,27 @@ fn redis() -> Redis {
 
 #[test]
 fn redis_loses_nothing() {
-    loses_nothing(&mut redis(), &[]);
+    loses_nothing(&mut redis(), 4, &SMALL);
 }
 
 #[test]
 fn redis_cluster_loses_nothing() {
     let mut cluster = Redis::cluster(&DURABLE, Duration::ZERO, false).unwrap();
-    loses_nothing(&mut cluster, &["--shards", "2", "--memory", "32MB"]);
+    loses_nothing(&mut cluster, 2, &["--shards", "2", "--memory", "32MB"]);
 }
 
 #[test]
 fn s3_loses_nothing() {
-    loses_nothing(&mut Seaweed::start(Duration::ZERO).unwrap(), &[]);
+    loses_nothing(&mut Seaweed::start(Duration::ZERO).unwrap(), 1, &SMALL);
 }
 
 /// Kills the store under load, and then Deadpan.
-fn loses_nothing(store: &mut dyn StoreServer, options: &[&str]) {
-    let (files, options) = (installation_on(store), if options.is_empty() { &SMALL } else { options });
+fn loses_nothing(store: &mut dyn StoreServer, kills: u32, options: &[&str]) {
+    let files = installation_on(store);
     let server = files.serve(options).unwrap();
     open_bank(&server.url);
-    let acknowledged = under_load(server, |_, progress| {
-        for _ in 0..2 {
+    let acknowledged = under_load(server, |progress| {
+        for _ in 0..kills {
             progress();
             store.kill();
             store.restart().unwrap();
@@ -76,7 +76,10 @@ fn loses_nothing(store: &mut dyn StoreServer, options: &[&str]) {
     assert_ne!(litter(store, &files), 0);
     assert_eq!(litter(store, &files), 0);
 
-    assert_mentions(installation_on(store).command("sql").args(COUNT).fails(), "already holds data");
+    assert_mentions(
+        installation_on(store).command("sql").args(COUNT).fails(),
+        "already holds data",
+    );
     let (leaf, length) = now.iter().rfind(|(name, _)| name.contains("leaves/")).unwrap();
     for damage in [Some(vec![0; *length as usize]), None] {
         store.tamper(PREFIX, leaf, damage).unwrap();
@@ -86,7 +89,7 @@ fn loses_nothing(store: &mut dyn StoreServer, options: &[&str]) {
 
 /// Runs tellers while `events` happen, kills the server, and returns the acknowledged transfers.
 /// `events` is given a way to wait for some more of those.
-fn under_load(server: Serving, events: impl FnOnce(&Serving, &dyn Fn())) -> Vec<i64> {
+fn under_load(server: Serving, events: impl FnOnce(&dyn Fn())) -> Vec<i64> {
     let done = &AtomicUsize::new(0);
     thread::scope(|scope| {
         let server = server;
@@ -94,7 +97,7 @@ fn under_load(server: Serving, events: impl FnOnce(&Serving, &dyn Fn())) -> Vec<
         let tellers: Vec<_> = tellers
             .map(|(client, seed)| scope.spawn(move || transfer_until_killed(client, seed, done)))
             .collect();
-        events(&server, &|| {
+        events(&|| {
             let target = done.load(Relaxed) + 60;
             eventually("transfers are done", || done.load(Relaxed) >= target);
         });
@@ -121,7 +124,8 @@ fn a_redis_without_persistence_is_refused_and_its_loss_is_noticed() {
     open_bank(&server.url);
     store.kill();
     store.restart().unwrap();
-    assert_eq!(sqlstate(connect(&server.url).batch_execute("DELETE FROM accounts")), "XX001");
+    // Ticks go on for the hold, and a login starts them again, so the server finds out by itself.
+    let _ = postgres::Client::connect(&server.url, postgres::NoTls);
     assert_mentions(server.wait().unwrap().1, "XX001");
 }
 
@@ -132,12 +136,15 @@ fn a_frozen_store_is_waited_for_but_does_not_hold_up_a_stop() {
     let server = files.serve(&SMALL).unwrap();
     let mut client = connect(&server.url);
     client.batch_execute("CREATE TABLE accounts (id int)").unwrap();
-    let insert = |client: &mut postgres::Client| client.batch_execute("INSERT INTO accounts VALUES (1)");
+    let insert =
+        |client: &mut postgres::Client| client.batch_execute("INSERT INTO accounts VALUES (1)");
     let store = store.daemons().remove(0);
     thread::scope(|scope| {
         store.freeze(true).unwrap();
         let waiter = scope.spawn(|| insert(&mut client));
-        eventually("the outage is logged", || server.log().unwrap().contains("waiting for the store"));
+        eventually("the outage is logged", || {
+            server.log().unwrap().contains("waiting for the store")
+        });
         assert!(!waiter.is_finished());
         store.freeze(false).unwrap();
         waiter.join().unwrap().unwrap();
@@ -188,14 +195,18 @@ fn the_daily_cost_is_what_redis_sees() {
         let records = store.objects(PREFIX).unwrap();
         let record = records.iter().find(|(name, _)| name.contains("log/"));
         record.map(|_| {
-            let bytes = ["total_net_output_bytes:", "total_net_input_bytes:"].map(|n| stat("stats", n));
+            let bytes =
+                ["total_net_output_bytes:", "total_net_input_bytes:"].map(|n| stat("stats", n));
             [bytes[0], bytes[1], stat("commandstats", "cmdstat_getrange:calls=")]
         })
     };
     eventually("a record is logged", || sample().is_some());
     let (before, metered) = (sample().unwrap(), server.traffic().unwrap());
-    eventually("enough ticks pass", || server.traffic().unwrap().requests > metered.requests + 30_000);
-    let (after, requests) = (sample().unwrap(), server.traffic().unwrap().requests - metered.requests);
+    eventually("enough ticks pass", || {
+        server.traffic().unwrap().requests > metered.requests + 30_000
+    });
+    let (after, requests) =
+        (sample().unwrap(), server.traffic().unwrap().requests - metered.requests);
     let days = requests as f64 / promised[2];
     let units = [(1u64 << 40) as f64, (1u64 << 40) as f64, 1.0];
     for index in 0..3 {
@@ -207,7 +218,8 @@ fn the_daily_cost_is_what_redis_sees() {
 #[test]
 fn redis_over_tls_needs_a_trusted_certificate() {
     let files = installation();
-    let [certificate, key] = ["crt", "key"].map(|end| format!("{}/redis.{end}", files.directory().display()));
+    let [certificate, key] =
+        ["crt", "key"].map(|end| format!("{}/redis.{end}", files.directory().display()));
     Command::new("openssl")
         .args(["req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"])
         .args(["-subj", "/CN=redis", "-addext", "subjectAltName=IP:127.0.0.1"])

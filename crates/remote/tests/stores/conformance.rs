@@ -28,6 +28,7 @@ fn redis() {
 fn redis_cluster() {
     let mut cluster = Redis::cluster(&DURABLE, DELAY, false).unwrap();
     conforms(&mut cluster);
+    cluster.restart().unwrap();
     assert!((0..3).all(|node| cluster.run::<u32>(node, &["DBSIZE"]).unwrap() > 0));
 }
 
@@ -131,6 +132,7 @@ fn survives_a_replaced_process(server: &dyn StoreServer) {
     open(server, "replaced", 2, Overrides::default()).unwrap();
 }
 
+/// Leaves the server dead.
 fn outlasts_an_outage(server: &mut dyn StoreServer) {
     let store = open(server, "outage", 1, Overrides::default()).unwrap();
     let [before, during, lost] = [1, 2, 3].map(|n| object(Area::Leaves, 1, n, 400));
@@ -153,6 +155,4 @@ fn outlasts_an_outage(server: &mut dyn StoreServer) {
     write(&store, &lost).unwrap();
     store.patience().wait_briefly();
     assert_fails(store.sync(Area::Leaves), "cannot be reached");
-    drop(store);
-    server.restart().unwrap();
 }
