@@ -8,7 +8,9 @@ use std::{
 };
 
 use anyhow::{Result, anyhow};
-use deadpan_pager::{Commit, Devices, Keep, PAGE, Pace, Page, Purpose, Settings, Ticker};
+use deadpan_pager::{
+    Commit, Devices, Keep, PAGE, Pace, Page, Purpose, SchemeKind, Settings, Ticker,
+};
 use deadpan_store::{AnchorFile, Directory, Operation, Recorder, SLOT, Trace};
 use rand::RngExt;
 
@@ -19,6 +21,9 @@ const LOAD_BATCH: u32 = 256;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// ring, path, circuit or waffle
+    #[arg(long, value_name = "NAME", default_value_t)]
+    scheme: SchemeKind,
     /// Megabytes of pages
     #[arg(long, value_name = "N", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
     megabytes: u32,
@@ -35,17 +40,17 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let pages = (u64::from(args.megabytes) * MB / PAGE as u64) as u32;
-    println!("{} MB of random pages, half reads and half commits", args.megabytes);
-    println!("memory  batch  accesses/s  KiB read  KiB written  space  recovery s");
+    println!("{}, {} MB of random pages, half reads and half commits", args.scheme, args.megabytes);
+    println!("memory  batch  accesses/s  reads  KiB read  KiB written  space  recovery s");
     for &memory in &args.memory {
         let folder = tempfile::Builder::new().prefix("deadpan-").tempdir()?;
         let trace = Trace::default();
-        let open = || open(folder.path(), u64::from(memory) * MB, &trace);
+        let open = || open(folder.path(), args.scheme, u64::from(memory) * MB, &trace);
         let mut ticker = open()?;
         load(&mut ticker, pages, &trace)?;
         for &batch in &args.batch {
             let length = Duration::from_secs(args.seconds.into());
-            let Measured { accesses, seconds, read, written } =
+            let Measured { accesses, seconds, reads, read, written } =
                 measure(&mut ticker, pages, batch, length, &trace)?;
 
             drop(ticker);
@@ -58,8 +63,9 @@ pub fn run(args: &Args) -> Result<()> {
             let space = stored as f64 / (f64::from(pages) * PAGE as f64);
             let each = |bytes| bytes as f64 / SLOT as f64 / accesses as f64;
             println!(
-                "{memory:>4}MB {batch:>6} {:>11.0} {:>9.1} {:>12.1} {space:>5.2}x {recovery:>11.2}",
+                "{memory:>4}MB {batch:>6} {:>11.0} {:>6.1} {:>9.1} {:>12.1} {space:>5.2}x {recovery:>11.2}",
                 accesses as f64 / seconds,
+                reads as f64 / accesses as f64,
                 each(read),
                 each(written),
             );
@@ -68,14 +74,16 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn open(folder: &Path, memory: u64, trace: &Trace) -> Result<Ticker> {
+fn open(folder: &Path, scheme: SchemeKind, memory: u64, trace: &Trace) -> Result<Ticker> {
     let state = folder.join("state");
     let store = Box::new(Directory::open(&folder.join("store"))?);
     let store = Box::new(Recorder { store, trace: trace.clone() });
     let devices = Devices::new(AnchorFile::open(&state)?, &state.join("key"), store)?;
     let pace = Pace::Adaptive { hold: Pace::DEFAULT_HOLD };
-    let mut ticker =
-        Ticker::open(devices, Settings { memory, capacity: 0, pace, scheme: None, shards: None })?;
+    let mut ticker = Ticker::open(
+        devices,
+        Settings { memory, capacity: 0, pace, scheme: Some(scheme), shards: None },
+    )?;
     ticker.overlap_syncs()?;
     Ok(ticker)
 }
@@ -109,6 +117,8 @@ fn load(ticker: &mut Ticker, pages: u32, trace: &Trace) -> Result<()> {
 struct Measured {
     accesses: u64,
     seconds: f64,
+    /// Requests, and then bytes.
+    reads: u64,
     read: usize,
     written: usize,
 }
@@ -135,7 +145,10 @@ fn measure(
         measured.accesses += ticker.tick(batch, || ())?.carried;
         for request in trace.take() {
             match request.operation {
-                Operation::Read => measured.read += request.length,
+                Operation::Read => {
+                    measured.reads += 1;
+                    measured.read += request.length;
+                }
                 Operation::Write | Operation::Sync => measured.written += request.length,
             }
         }

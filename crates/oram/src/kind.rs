@@ -83,6 +83,17 @@ impl SchemeKind {
         }
     }
 
+    /// Whether [`SchemeKind::memory`] allows for a key schedule for every bucket. Otherwise it
+    /// allows for a pointer, and the key must be derived when it is needed.
+    pub fn budgets_for_keys(self) -> bool {
+        self == Self::Ring
+    }
+
+    /// Whether the position map moves to the store when memory is short.
+    pub fn is_recursive(self) -> bool {
+        matches!(self, Self::Path | Self::Circuit)
+    }
+
     /// The most pages that it can address, however much memory there is.
     pub fn max_capacity(self) -> u32 {
         if self == Self::Waffle { 1 << 30 } else { 1 << 31 }

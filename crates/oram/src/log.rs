@@ -15,7 +15,7 @@ use deadpan_store::{BLOCK_SLOTS, Result, SLOT, Slot};
 use crate::{BucketId, BucketKind, Buckets, Span};
 
 /// What the scheme and its host keep for each segment, with the copies in a checkpoint.
-pub(crate) const BYTES_PER_SEGMENT: u64 = 200;
+pub(crate) const BYTES_PER_SEGMENT: u64 = 300;
 
 /// A position in a log that holds fewer than 2^32 records, or none.
 #[derive(Clone, Copy, PartialEq, Eq, BorshSerialize, BorshDeserialize)]

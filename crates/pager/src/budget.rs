@@ -77,8 +77,8 @@ impl Budget {
     /// Each shard's goal. A larger top saves more than a larger cache would, so the ORAM may have
     /// most of the memory.
     pub fn goal(&self, capacity: u32) -> Goal {
-        let memory =
-            (self.memory * 11 / 16).saturating_sub(self.buffers()) / u64::from(self.shards);
+        let memory = (self.memory * 11 / 16).saturating_sub(self.overhead(capacity))
+            / u64::from(self.shards);
         Goal { capacity: capacity / self.shards, batch: self.batch, memory }
     }
 
@@ -96,7 +96,14 @@ impl Budget {
     }
 
     fn used(&self, capacity: u32) -> u64 {
-        u64::from(self.shards) * self.scheme.memory(self.goal(capacity)) + self.buffers()
+        u64::from(self.shards) * self.scheme.memory(self.goal(capacity)) + self.overhead(capacity)
+    }
+
+    /// What the pager needs beside the schemes. For each page that is the bitmaps of the allocator
+    /// and of staging, their copies in a checkpoint, and a share of the staged pages: too little to
+    /// count beside a position map in memory, but most of what is left without one.
+    fn overhead(&self, capacity: u32) -> u64 {
+        self.buffers() + if self.scheme.is_recursive() { capacity.into() } else { 0 }
     }
 
     /// Those of the first shard are part of what the process needs anyway.
@@ -116,6 +123,5 @@ impl Budget {
 /// Room in a shard's checkpoint for the old contents of a commit that is partly logged.
 pub(crate) fn staging_pages(scheme: SchemeKind, capacity: u32) -> u32 {
     // With a recursive position map, this room would otherwise be most of the memory.
-    let recursive = matches!(scheme, SchemeKind::Path | SchemeKind::Circuit);
-    (capacity / if recursive { 8192 } else { 512 }).max(384)
+    (capacity / if scheme.is_recursive() { 8192 } else { 512 }).max(384)
 }

@@ -14,7 +14,7 @@ use deadpan_store::{Result, Slot};
 
 use super::{
     positions::{TAGS, Tag},
-    shape::{FAN_OUT_BITS, LOG_SLACK, Shape},
+    shape::{FAN_OUT_BITS, Shape},
 };
 use crate::{
     Buckets, PAGE, PageBytes, PageId, PageSlot, Span,
@@ -190,7 +190,7 @@ impl Forest {
                     false => log.push(*segment_slots, store, |to| encode(&blocks, replies, to))?,
                 };
             }
-            self.levels[depth as usize].finish_lap(store.buckets);
+            self.levels[depth as usize].finish_lap(self.shape.log_slack(depth), store.buckets);
         }
         Ok(())
     }
@@ -227,11 +227,11 @@ impl Level {
         old
     }
 
-    fn finish_lap(&mut self, buckets: &mut dyn Buckets) {
+    fn finish_lap(&mut self, slack: u64, buckets: &mut dyn Buckets) {
         if self.hand as usize == self.marks.len() {
             self.log.retire_before(self.horizon, buckets);
             self.hand = 0;
-            self.horizon = self.log.head().saturating_sub(LOG_SLACK * self.marks.len() as u64);
+            self.horizon = self.log.head().saturating_sub(slack * self.marks.len() as u64);
         }
     }
 }

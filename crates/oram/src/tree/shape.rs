@@ -16,8 +16,6 @@ const INNER_PAGES: u32 = 11;
 const LEAF_LOADS: std::ops::RangeInclusive<u64> = 6..=200;
 /// Few enough that all have the same share of the tags, to within 0.4%.
 const MAX_LEAVES: u64 = 1 << 24;
-/// A bucket is copied forward once its level's log has grown by this many times the level.
-pub(super) const LOG_SLACK: u64 = 2;
 /// A bucket's mark and its copy in a checkpoint, also in the shape that is being replaced.
 const BYTES_PER_BUCKET: u64 = 14;
 /// A tag, and its copy in a checkpoint.
@@ -72,8 +70,15 @@ impl Shape {
         (0..=self.height).map(|level| self.bucket_slots(level)).sum()
     }
 
+    /// A bucket is copied forward once its level's log has grown by this many times the level. The
+    /// inner levels are small, so they can afford more.
+    pub fn log_slack(self, level: u32) -> u64 {
+        if level < self.height { 3 } else { 2 }
+    }
+
     fn log_slots(self, level: u32) -> u64 {
-        self.buckets(level) * u64::from(self.bucket_slots(level)) * (4 * LOG_SLACK + 1) / 4
+        self.buckets(level) * u64::from(self.bucket_slots(level)) * (4 * self.log_slack(level) + 1)
+            / 4
     }
 
     pub fn segment_slots(self, level: u32, memory: u64) -> u32 {
@@ -130,7 +135,7 @@ pub(super) struct Division {
 impl Division {
     pub fn of(goal: Goal, eviction: Eviction) -> Division {
         let flat_map = u64::from(goal.capacity) * BYTES_PER_TAG;
-        let recursive = flat_map > goal.memory / 2;
+        let recursive = flat_map > goal.memory / 3;
         let map_pages = goal.capacity.div_ceil(TAGS_PER_PAGE as u32);
         let positions = Allowance { capacity: map_pages, memory: goal.memory / 8 };
         let whole_tick = u64::from(goal.batch * eviction.slots_per_access(64));
@@ -156,14 +161,19 @@ pub(crate) fn memory(goal: Goal, eviction: Eviction) -> u64 {
 
 /// Leaves out what merging a tick's paths saves.
 pub(crate) fn traffic(goal: Goal, eviction: Eviction) -> Traffic {
-    let paths = match eviction {
-        // With `LOG_SLACK`, one bucket is copied forward for every four that are accessed.
-        Eviction::Path => 1.25,
-        Eviction::Circuit => 3.0,
-    };
-    let shapes: Vec<_> = Division::of(goal, eviction).trees().map(Allowance::shape).collect();
-    let slots = paths * shapes.iter().map(|shape| f64::from(shape.path_slots())).sum::<f64>();
-    let requests = paths * shapes.iter().map(|shape| f64::from(shape.height + 1)).sum::<f64>();
+    let (mut slots, mut requests) = (0.0, 0.0);
+    for shape in Division::of(goal, eviction).trees().map(Allowance::shape) {
+        for level in 0..=shape.height {
+            // Scheduled evictions reach every bucket before it has to be copied forward.
+            let buckets = match (eviction, shape.log_slack(level)) {
+                (Eviction::Circuit, _) => 3.0,
+                (Eviction::Path, 2) => 1.25,
+                (Eviction::Path, _) => 1.06,
+            };
+            slots += buckets * f64::from(shape.bucket_slots(level));
+            requests += buckets;
+        }
+    }
     Traffic { slots_read: slots, slots_written: slots, requests }
 }
 

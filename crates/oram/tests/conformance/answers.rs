@@ -10,7 +10,7 @@ use crate::{
 };
 
 const AMPLE: u64 = 8 << 20;
-/// Too little for a position map of more than 19,000 pages.
+/// Too little for a position map of more than 12,800 pages.
 const SCARCE: u64 = 300 << 10;
 
 for_schemes!(pages_survive_growth_and_changes_of_memory);
@@ -104,7 +104,7 @@ fn traffic_and_space_are_as_stated(kind: SchemeKind) {
     let shares = [f64::from(read) / stated.slots_read, f64::from(written) / stated.slots_written];
     let shares = shares.map(|total| total / accesses);
     assert!(shares.iter().all(|share| (0.85..1.05).contains(share)), "{shares:?} of {stated:?}");
-    let most = if matches!(kind, SchemeKind::Ring | SchemeKind::Waffle) { 2.6 } else { 6.0 };
+    let most = if matches!(kind, SchemeKind::Ring | SchemeKind::Waffle) { 2.6 } else { 7.0 };
     let space = f64::from(largest) / f64::from(goal.capacity);
     assert!(space < most, "{space} times the capacity");
 }
@@ -124,7 +124,7 @@ fn the_position_map_leaves_memory_and_returns(kind: SchemeKind) {
 
 for_schemes!(recursion_holds_far_more_than_ring: path = Path, circuit = Circuit);
 fn recursion_holds_far_more_than_ring(kind: SchemeKind) {
-    for memory in [11 << 20, 176 << 20] {
+    for (memory, factor) in [(11 << 20, 5), (176 << 20, 8)] {
         let largest = |kind: SchemeKind| {
             let steps = std::iter::successors(Some(4096), |step| Some(step + step / 4));
             let fits = |capacity: &u32| {
@@ -133,6 +133,19 @@ fn recursion_holds_far_more_than_ring(kind: SchemeKind) {
             steps.take_while(fits).last().unwrap()
         };
         let (ring, recursive) = (largest(SchemeKind::Ring), largest(kind));
-        assert!(recursive >= 8 * ring, "{recursive} pages against {ring}");
+        assert!(recursive >= factor * ring, "{recursive} pages against {ring}");
     }
+}
+
+for_schemes!(the_top_stays_well_within_its_room: path = Path, circuit = Circuit);
+fn the_top_stays_well_within_its_room(kind: SchemeKind) {
+    // Going round all the pages keeps the most of them waiting.
+    let goal = Goal { capacity: 16_384, batch: 64, memory: 4 << 20 };
+    let mut oram = Checked::new(kind, goal, 7);
+    for tick in 0..768 {
+        let ops = Workload::Scan.ops(tick, goal, &mut oram.rng);
+        oram.tick(&ops, goal);
+        oram.snapshot();
+    }
+    assert!((0.1..0.6).contains(&oram.fullest), "the top reached {}", oram.fullest);
 }

@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use deadpan_oram::{Goal, SchemeKind};
-use deadpan_store::planted::{self, Bug};
+use deadpan_store::{
+    SLOT,
+    planted::{self, Bug},
+};
 
 use crate::{
     for_schemes,
@@ -52,8 +55,10 @@ fn observe(kind: SchemeKind, goal: Goal, workload: Workload, padded: bool) -> Ve
         }
         let snapshot = oram.snapshot();
         counts.sizes[5] = f64::from(snapshot.page_room);
-        // A log's length in segments drifts with the paths, so this is in the slots that it takes.
-        counts.sizes[6] = (snapshot.metadata.len() / 1024) as f64;
+        // The metadata lists the live segments. In Waffle their number follows from the ages.
+        if kind != SchemeKind::Waffle {
+            counts.sizes[6] = (snapshot.metadata.len() / SLOT) as f64;
+        }
         counts
     };
     (0..STRETCHES).map(stretch).collect()

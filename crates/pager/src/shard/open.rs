@@ -25,7 +25,7 @@ impl LocalShard {
         goal: Goal,
         label: Pointer,
     ) -> Result<(Vault, Head)> {
-        let mut storage = Storage::new(vault, Space::default(), &[])?;
+        let mut storage = Storage::new(vault, Space::default(), kind, &[])?;
         let snapshot = kind.create(goal, &mut storage)?.snapshot(&mut storage)?;
         let mut writer = Writer::start(0, goal, kind, snapshot, &Staging::default(), &mut storage)?;
         writer.write_rest(&mut storage.vault)?;
@@ -56,7 +56,7 @@ impl LocalShard {
             kind,
             scheme,
             journal: Journal::new(&vault),
-            storage: Storage::new(vault, space, &metadata.buckets)?,
+            storage: Storage::new(vault, space, kind, &metadata.buckets)?,
             staging,
             head: Head { ticks: metadata.ticks, ..head },
             goal: metadata.goal,
