@@ -16,6 +16,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::{
     Verdict,
+    layout::Layout,
     world::{Task, World},
 };
 
@@ -171,8 +172,8 @@ fn serve(
     Ok(ticker.pager().check())
 }
 
-pub fn run(seed: u64) -> Verdict {
-    let (mut world, acknowledged) = (World::new(seed), RefCell::default());
+pub fn run(seed: u64, layout: Layout) -> Verdict {
+    let (mut world, acknowledged) = (World::new(seed, layout), RefCell::default());
     for life in 0..4 {
         let fault = (life < 3).then(|| world.any_fault());
         world.live_as(fault, |world, ticker| serve(world, ticker, &acknowledged))?;

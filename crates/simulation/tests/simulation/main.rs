@@ -1,30 +1,34 @@
 //! The real engine on one thread, with its schedule, entropy and disks drawn from a seed.
 //!
-//! `SEEDS=first..end` chooses the seeds, so a failure replays with `SEEDS=17..18`.
+//! `SEEDS=first..end` chooses the seeds, so a failure replays with `SEEDS=17..18`. A seed also
+//! chooses the scheme and the number of shards, unless `SCHEME` or `SHARDS` does.
 
 mod bank;
 mod client;
+mod layout;
 mod model;
 mod observer;
 mod world;
 
-use std::ops::Range;
+use std::{ops::Range, panic::catch_unwind};
 
+use deadpan_pager::SchemeKind;
 use deadpan_store::{
     planted::{self, Bug},
     simulated::Fault,
 };
+use layout::Layout;
 use world::World;
 
 /// What went wrong, starting with the name of the check that found it.
 type Verdict<T = ()> = Result<T, String>;
 
 /// One seed in four runs SQL. The others run random transactions against a model.
-fn run(seed: u64) -> Verdict {
+fn run(seed: u64, layout: Layout) -> Verdict {
     if seed % 4 == 3 {
-        return bank::run(seed);
+        return bank::run(seed, layout);
     }
-    let mut world = World::new(seed);
+    let mut world = World::new(seed, layout);
     for _ in 0..4 {
         world.live_with_any_fault()?;
     }
@@ -40,8 +44,9 @@ fn seeds() -> Range<u64> {
 #[test]
 fn random_histories_survive_random_faults() {
     for seed in seeds() {
-        let outcome = std::panic::catch_unwind(|| run(seed)).unwrap_or(Err("panic".into()));
-        assert_eq!(outcome, Ok(()), "seed {seed}");
+        let layout = Layout::of(seed);
+        let outcome = catch_unwind(|| run(seed, layout)).unwrap_or(Err("panic".into()));
+        assert_eq!(outcome, Ok(()), "seed {seed}, {layout:?}");
     }
 }
 
@@ -50,7 +55,7 @@ fn random_histories_survive_random_faults() {
 fn a_crash_at_any_step_loses_nothing() {
     for life in 0..2 {
         let crash_at = |step| {
-            let mut world = World::brief();
+            let mut world = World::brief(Layout::of(0));
             if life == 1 {
                 world.live(None).unwrap();
             }
@@ -65,23 +70,33 @@ fn a_crash_at_any_step_loses_nothing() {
 
 #[test]
 fn the_bank_notices_skipped_validation() {
-    let overdrawn = |seed| bank::run(seed).is_err_and(|finding| finding.contains("overdrawn"));
+    let overdrawn = |seed| bank::run(seed, Layout::DEFAULT).is_err_and(|finding| finding.contains("overdrawn"));
     assert!(planted::with(Bug::SkipValidation, || (0..200).any(overdrawn)));
+}
+
+/// The check must be the first to notice the bug, on some seed.
+fn assert_caught(layout: Layout, bugs: &[(Bug, &str)]) {
+    for &(bug, check) in bugs {
+        let verdict = |seed| catch_unwind(|| run(seed, layout)).unwrap_or(Ok(()));
+        let caught = |seed| verdict(seed).is_err_and(|finding| finding.starts_with(check));
+        assert!(planted::with(bug, || (0..200).any(caught)), "{bug:?} was missed in {layout:?}");
+    }
 }
 
 #[test]
 fn planted_bugs_are_caught() {
+    assert_caught(Layout::DEFAULT, &[(Bug::SkipValidation, "serializability")]);
     let bugs = [
         (Bug::SkipLogSync, "recovery"),
         (Bug::SkipBucketSync, "recovery"),
         (Bug::SkipUndo, "durability"),
-        (Bug::SkipValidation, "serializability"),
         (Bug::ReplayWithOtherDummies, "replay"),
         (Bug::ConstantSalt, "nonce"),
     ];
-    for (bug, check) in bugs {
-        let verdict = |seed| std::panic::catch_unwind(|| run(seed)).unwrap_or(Ok(()));
-        let caught = |seed| verdict(seed).is_err_and(|finding| finding.starts_with(check));
-        assert!(planted::with(bug, || (0..200).any(caught)), "{bug:?} was not caught");
+    for scheme in SchemeKind::ALL {
+        assert_caught(Layout { scheme, ..Layout::DEFAULT }, &bugs);
     }
+    let sharded = Layout { shards: 2, ..Layout::DEFAULT };
+    assert_caught(sharded, &bugs);
+    assert_caught(sharded, &[(Bug::AnchorOnFirstVote, "recovery"), (Bug::MarkOneShard, "durability")]);
 }

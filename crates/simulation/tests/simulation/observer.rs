@@ -3,12 +3,10 @@
 use std::sync::{Arc, Mutex};
 
 use deadpan_store::{Address, Area, Operation, PAYLOAD, Read, Request, Result, SLOT, Store};
+use deadpan_pager::SchemeKind;
 use foldhash::HashSet;
 
-use crate::Verdict;
-
-/// The most single-slot reads in one tick.
-const READS_PER_TICK: usize = 256 * 3;
+use crate::{Verdict, layout::Layout};
 
 /// Most slots are constant near their end, so one key and nonce used twice repeats ciphertext.
 #[derive(Clone, Default)]
@@ -52,33 +50,53 @@ impl Store for Watched {
     }
 }
 
-/// Every path read that the store has seen, in order, with replays counted once.
-#[derive(Default)]
-pub struct PathReads(Vec<Request>);
+/// Every path read that each shard has sent, in order, with replays counted once.
+pub struct PathReads {
+    scheme: SchemeKind,
+    shards: Vec<Vec<Request>>,
+    /// The size of the latest tick.
+    accesses: usize,
+}
 
 impl PathReads {
-    pub fn in_service(&mut self, requests: Vec<Request>) {
-        self.0.extend(path_reads(requests));
+    pub fn new(Layout { scheme, shards }: Layout) -> PathReads {
+        PathReads { scheme, shards: vec![Vec::new(); shards as usize], accesses: 0 }
+    }
+
+    pub fn in_tick(&mut self, accesses: u32, requests: Vec<Request>) {
+        self.accesses = accesses as usize;
+        for (shard, seen) in self.shards.iter_mut().enumerate() {
+            seen.extend(path_reads(self.scheme, shard, &requests));
+        }
     }
 
     /// Recovery may only repeat the latest reads, and finish the tick that was cut short.
     pub fn in_recovery(&mut self, requests: Vec<Request>) -> Verdict {
-        let replayed: Vec<_> = path_reads(requests).collect();
-        let repeats_from =
-            |start: &usize| self.0[*start..].iter().zip(&replayed).all(|(a, b)| a == b);
-        let start = (0..=self.0.len()).find(repeats_from).unwrap();
-        let new = replayed.get(self.0.len() - start..).unwrap_or_default();
-        if new.len() > READS_PER_TICK {
-            return Err(format!("replay: {} reads were not repeats", new.len()));
+        let reads_per_access = if self.scheme == SchemeKind::Ring { 4 } else { 40 };
+        for (shard, seen) in self.shards.iter_mut().enumerate() {
+            let replayed: Vec<_> = path_reads(self.scheme, shard, &requests).collect();
+            let repeats_from =
+                |start: &usize| seen[*start..].iter().zip(&replayed).all(|(a, b)| a == b);
+            let start = (0..=seen.len()).find(repeats_from).unwrap();
+            let new = replayed.get(seen.len() - start..).unwrap_or_default();
+            if new.len() > self.accesses * reads_per_access {
+                return Err(format!("replay: {} reads were not repeats", new.len()));
+            }
+            seen.extend(new);
         }
-        self.0.extend(new);
         Ok(())
     }
 }
 
-fn path_reads(requests: Vec<Request>) -> impl Iterator<Item = Request> {
-    requests.into_iter().filter(|request| {
-        let in_tree = matches!(request.area, Area::Inner | Area::Leaves);
-        request.operation == Operation::Read && in_tree && request.length == SLOT
+/// Ring's longer reads are those of eviction, which do not wait for the anchor.
+fn path_reads(
+    scheme: SchemeKind,
+    shard: usize,
+    requests: &[Request],
+) -> impl Iterator<Item = Request> {
+    requests.iter().copied().filter(move |request| {
+        let in_tree = !matches!(request.area, Area::Label | Area::Log | Area::Checkpoints);
+        (usize::from(request.shard) == shard && request.operation == Operation::Read)
+            && (in_tree && (scheme != SchemeKind::Ring || request.length == SLOT))
     })
 }

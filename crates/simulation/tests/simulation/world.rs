@@ -11,8 +11,8 @@ use std::{
     task::{Context, Poll, Wake, Waker},
 };
 
-use deadpan_kv::{Direction, Error, Isolation, KeyRange, Kv, Pace};
-use deadpan_pager::{Devices, Settings, Ticker};
+use deadpan_kv::{Direction, Error, Isolation, KeyRange, Kv};
+use deadpan_pager::{Devices, Load, Ticker};
 use deadpan_store::{
     Error as StoreError, MasterKey, Recorder, Trace,
     simulated::{Fault, Machine},
@@ -23,6 +23,7 @@ use rand_chacha::ChaCha8Rng;
 use crate::{
     Verdict,
     client::{self, Client, Shape},
+    layout::Layout,
     model::{History, Rows, State, TABLES},
     observer::{Keystreams, PathReads, Watched},
 };
@@ -39,6 +40,7 @@ impl Wake for Woken {
 
 pub struct World {
     pub rng: ChaCha8Rng,
+    layout: Layout,
     machine: Machine,
     shape: Shape,
     clients: usize,
@@ -51,7 +53,7 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(seed: u64) -> World {
+    pub fn new(seed: u64, layout: Layout) -> World {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let (keys, rows, value, transactions) = match rng.random_range(0..16) {
             // Enough to fork trees and to grow the store, by rows and by long values.
@@ -63,6 +65,7 @@ impl World {
         };
         let key_padding = if rows > 1000 { 0 } else { *[0, 20, 390].choose(&mut rng).unwrap() };
         World {
+            layout,
             machine: Machine::new(seed),
             shape: Shape { keys, key_padding, rows, value, transactions },
             clients: rng.random_range(1..6),
@@ -70,16 +73,16 @@ impl World {
             history: Rc::new(RefCell::new(History::starting_at(State::default()))),
             trace: Trace::default(),
             keystreams: Keystreams::default(),
-            path_reads: PathReads::default(),
+            path_reads: PathReads::new(layout),
             rng,
         }
     }
 
     /// Few I/O steps in a life, so that each can be tried.
-    pub fn brief() -> World {
+    pub fn brief(layout: Layout) -> World {
         let shape =
             Shape { keys: 3000, key_padding: 0, rows: 1500, value: 300_000, transactions: 8 };
-        World { shape, clients: 2, batches: &[64, 256], ..World::new(1) }
+        World { shape, clients: 2, batches: &[64, 256], ..World::new(1, layout) }
     }
 
     /// With the number of I/O steps that come before it.
@@ -127,7 +130,7 @@ impl World {
             Ok(ticker) => serve(self, ticker)?.err(),
             Err(failure) => Some(failure),
         };
-        self.path_reads.in_service(self.trace.take());
+        self.trace.take();
         self.machine.restart();
         self.keystreams.check()?;
         let lied = self.machine.bad_replies() > bad_replies;
@@ -171,12 +174,8 @@ impl World {
             entropy: Box::new(self.machine.clone()),
             key: MasterKey::new(&[7; 32]),
         };
-        let pace = Pace::Adaptive { hold: Pace::DEFAULT_HOLD };
         let memory = *[16 << 20, 16 << 20, 64 << 20].choose(&mut self.rng).unwrap();
-        let opened = Ticker::open(
-            devices,
-            Settings { memory, capacity: 0, pace, scheme: None, shards: None },
-        );
+        let opened = Ticker::open(devices, self.layout.settings(memory));
         self.path_reads.in_recovery(self.trace.take())?;
         Ok(opened)
     }
@@ -248,6 +247,16 @@ impl World {
         }
     }
 
+    fn tick(&mut self, ticker: &mut Ticker) -> Result<Load, StoreError> {
+        ticker.pager().check()?;
+        let size = *self.batches.choose(&mut self.rng).unwrap();
+        let load = ticker.tick(size, || ());
+        self.path_reads.in_tick(size, self.trace.take());
+        let load = load.and_then(|load| ticker.verify(64).map(|()| load));
+        self.trace.take();
+        load
+    }
+
     /// Polls woken tasks and runs ticks in random order. A slow store is a long gap between ticks.
     pub fn run(&mut self, ticker: &mut Ticker, tasks: Vec<Task<'_, Verdict>>) -> Verdict {
         let mut tasks: Vec<_> =
@@ -269,8 +278,7 @@ impl World {
                     idle_ticks = 0;
                 }
                 _ => {
-                    let load = ticker.tick(*self.batches.choose(&mut self.rng).unwrap(), || ());
-                    let load = load.and_then(|load| ticker.verify(64).map(|()| load));
+                    let load = self.tick(ticker);
                     idle_ticks +=
                         u32::from(woken.is_empty() && !load.is_ok_and(|load| load.carried > 0));
                     if idle_ticks > 3 {
