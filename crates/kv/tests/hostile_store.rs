@@ -80,8 +80,7 @@ fn damage_is_an_error_and_never_a_wrong_answer() {
     write_all(&options, 1);
     let stale = files(&options.store);
     write_all(&options, 2);
-    let (state, store, foreign) =
-        (files(&options.state), files(&options.store), files(&other.store));
+    let (store, foreign) = (files(&options.store), files(&other.store));
 
     let mut damaged =
         vec![("all rolled back".into(), stale.clone()), ("all removed".into(), Files::new())];
@@ -99,19 +98,57 @@ fn damage_is_an_error_and_never_a_wrong_answer() {
         with("removed", &|bytes| bytes.clear());
         with("rolled back", &|bytes| bytes.clone_from(&stale[name]));
     }
+    each_is_detected(&options, damaged);
+}
+
+/// The database must hold twos.
+fn each_is_detected(options: &Options, damaged: Vec<(String, Files)>) {
+    let (state, store) = (files(&options.state), files(&options.store));
     for (what, files) in damaged {
         for check in [&verify as &dyn Fn(&Options) -> _, &|options| read_all(options, 2)] {
             put_back(&options.state, &state);
             put_back(&options.store, &files);
-            let outcome = check(&options);
+            let outcome = check(options);
             assert!(matches!(outcome, Err(Error::Corrupt(_))), "{what}: {outcome:?}");
         }
     }
 
     put_back(&options.state, &state);
     put_back(&options.store, &store);
-    verify(&options).unwrap();
-    read_all(&options, 2).unwrap();
+    verify(options).unwrap();
+    read_all(options, 2).unwrap();
+}
+
+/// All shards have objects of the same sizes in the same places, so only their keys differ.
+#[test]
+fn shards_cannot_be_swapped_or_rolled_back_alone() {
+    let folder = TempDir::new().unwrap();
+    let options = Options { shards: Some(3), memory: 24 << 20, ..options(folder.path()) };
+    write_all(&options, 1);
+    let stale = files(&options.store);
+    write_all(&options, 2);
+    let store = files(&options.store);
+
+    let all = ["log", "checkpoints", "inner", "leaves"];
+    let copy = |from: &Files, areas: &[&str], moves: &[(&str, &str)]| {
+        let mut files = store.clone();
+        for (area, (source, target)) in areas.iter().flat_map(|a| moves.iter().map(move |m| (a, m)))
+        {
+            files.insert(format!("{area}{target}"), from[&format!("{area}{source}")].clone());
+        }
+        files
+    };
+    let mut without_last = store.clone();
+    without_last.retain(|name, _| !name.ends_with(".2"));
+    let damaged = [
+        ("two shards swapped", copy(&store, &all, &[(".1", ".2"), (".2", ".1")])),
+        ("the first shard's leaves in the last", copy(&store, &["leaves"], &[("", ".2")])),
+        ("the first shard rolled back", copy(&stale, &all, &[("", "")])),
+        ("the last shard rolled back", copy(&stale, &all, &[(".2", ".2")])),
+        ("one shard's leaves rolled back", copy(&stale, &["leaves"], &[(".1", ".1")])),
+        ("a shard removed", without_last),
+    ];
+    each_is_detected(&options, damaged.map(|(what, files)| (what.into(), files)).into());
 }
 
 /// The failed run has logged and anchored ticks of its own, which recovery must replay.

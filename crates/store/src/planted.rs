@@ -26,6 +26,10 @@ pub enum Bug {
     AnchorOnFirstVote,
     /// A checkpoint is anchored without its buckets being synced.
     SkipBucketSync,
+    /// An object is deleted once the next checkpoint is started, and not once that is anchored.
+    DeleteEarly,
+    /// Recovery leaves what the crashed run wrote in the store.
+    SkipSweep,
     /// Recovery keeps the pages of a commit that was only partly logged.
     SkipUndo,
     /// A commit's mark is logged only on the shard that takes its last page.

@@ -109,6 +109,14 @@ impl Machine {
         state.durable = image.0.clone();
     }
 
+    /// Replaces one shard's contents, and leaves the others as they are.
+    pub fn restore_shard(&self, image: &Image, shard: u8) {
+        let mut mixed = self.image().0;
+        mixed.retain(|((of, _), _), _| *of != shard);
+        mixed.extend(image.0.clone().into_iter().filter(|(((of, _), _), _)| *of == shard));
+        self.restore(&Image(mixed));
+    }
+
     pub fn stored_bytes(&self) -> u64 {
         (self.image().0.len() * BLOCK) as u64
     }

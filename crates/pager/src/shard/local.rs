@@ -202,6 +202,9 @@ impl LocalShard {
 
         if matches!(self.checkpointing, Checkpointing::Idle) && self.scheme.at_rest() {
             self.checkpointing = Checkpointing::Writing(Box::new(self.start_checkpoint()?));
+            if planted::has(Bug::DeleteEarly) {
+                self.storage.release();
+            }
         }
         self.scheme.evict(&mut self.storage)?;
         Ok(read)

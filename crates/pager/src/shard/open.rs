@@ -51,7 +51,9 @@ impl LocalShard {
         }
         // What a crashed run wrote after its checkpoint is about to be written again.
         let buckets = metadata.buckets.iter().map(|(_, pointer)| pointer);
-        vault.sweep(buckets.chain(&log).chain([&head.checkpoint.pointer]).copied())?;
+        if !planted::has(Bug::SkipSweep) {
+            vault.sweep(buckets.chain(&log).chain([&head.checkpoint.pointer]).copied())?;
+        }
         let mut shard = LocalShard {
             kind,
             scheme,

@@ -2,7 +2,7 @@
 
 use deadpan_pager::{Commit, Devices, Keep, PageSet, SchemeKind::Ring, Settings, Ticker};
 use deadpan_store::{
-    Trace,
+    AnchorFile, Directory, Trace,
     planted::{self, Bug},
     simulated::{Fault, Machine},
 };
@@ -79,7 +79,9 @@ fn shards_on_threads_grow_together_and_recover_from_real_files() {
         let folder = tempfile::tempdir().unwrap();
         let [state, key, store] = ["state", "key", "store"].map(|name| folder.path().join(name));
         let open = |settings: Settings| {
-            let devices = Devices::local(&state, &key, &store).unwrap();
+            let anchor = AnchorFile::open(&state).unwrap();
+            let devices =
+                Devices::new(anchor, &key, Box::new(Directory::open(&store).unwrap())).unwrap();
             let mut ticker = Ticker::open(devices, settings).unwrap();
             ticker.overlap_syncs().unwrap();
             ticker

@@ -109,9 +109,8 @@ fn every_shard_looks_idle_under_every_workload() {
 
 #[test]
 fn padding_only_the_busy_shards_gives_the_hot_page_away() {
-    let views = |workload| {
-        planted::with(Bug::NoPaddingPerShard, || observe(SchemeKind::Ring, workload))
-    };
+    let views =
+        |workload| planted::with(Bug::NoPaddingPerShard, || observe(SchemeKind::Ring, workload));
     let (idle, hot) = (views(Workload::Idle), views(Workload::HotPage));
     assert!(idle.iter().all(|view| view.resembles(&idle[0])));
     let busy = hot.iter().filter(|view| view.random[0] > idle[0].random[0] / 2).count();

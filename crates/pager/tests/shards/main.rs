@@ -4,6 +4,8 @@ mod commits;
 mod leaks;
 mod settings;
 
+use std::time::Duration;
+
 use deadpan_pager::{
     Commit, CommitNumber, Devices, Keep, PAGE, Pace, Page, PageId, Purpose, Result, SchemeKind,
     Settings, Ticker,
@@ -17,7 +19,7 @@ fn settings(scheme: SchemeKind, shards: u32) -> Settings {
     Settings {
         memory: (u64::from(shards) * (6 << 20)).max(16 << 20),
         capacity: 0,
-        pace: Pace::Fixed { tick: Pace::DEFAULT_TICK, batch: BATCH },
+        pace: Pace::Fixed { tick: Duration::from_millis(1), batch: BATCH },
         scheme: Some(scheme),
         shards: Some(shards),
     }

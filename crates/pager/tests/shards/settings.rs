@@ -7,7 +7,8 @@ use crate::{open, settings};
 
 #[test]
 fn they_are_remembered_and_cannot_be_changed() {
-    let (machine, trace, created) = (Machine::new(0), Trace::default(), settings(SchemeKind::Ring, 4));
+    let (machine, trace, created) =
+        (Machine::new(0), Trace::default(), settings(SchemeKind::Ring, 4));
     open(&machine, &trace, created).unwrap();
     trace.take();
     let refuses = |settings, cause: &str| {
@@ -19,7 +20,8 @@ fn they_are_remembered_and_cannot_be_changed() {
     refuses(Settings { shards: None, memory: 16 << 20, ..created }, "--shards 4");
     assert_eq!(trace.take(), []);
 
-    let ticker = open(&machine, &trace, Settings { scheme: None, shards: None, ..created }).unwrap();
+    let ticker =
+        open(&machine, &trace, Settings { scheme: None, shards: None, ..created }).unwrap();
     assert_eq!((ticker.scheme(), ticker.shards()), (SchemeKind::Ring, 4));
 }
 

@@ -1,17 +1,19 @@
 //! What a database is created with.
 
 use deadpan_pager::{Pace, SchemeKind, Settings};
-use rand::{SeedableRng, seq::IndexedRandom};
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
     pub scheme: SchemeKind,
     pub shards: u32,
+    /// Whether the store keeps named objects, and not files.
+    pub objects: bool,
 }
 
 impl Layout {
-    pub const DEFAULT: Layout = Layout { scheme: SchemeKind::Ring, shards: 1 };
+    pub const DEFAULT: Layout = Layout { scheme: SchemeKind::Ring, shards: 1, objects: false };
 
     /// The default for four seeds in every eight, so that it meets every kind of workload.
     pub fn of(seed: u64) -> Layout {
@@ -19,9 +21,14 @@ impl Layout {
         let drawn = Layout {
             scheme: *SchemeKind::ALL.choose(rng).unwrap(),
             shards: *[1, 1, 2, 2, 3, 5].choose(rng).unwrap(),
+            objects: rng.random(),
         };
         let layout = if seed % 8 < 4 { Layout::DEFAULT } else { drawn };
-        Layout { scheme: chosen("SCHEME", layout.scheme), shards: chosen("SHARDS", layout.shards) }
+        Layout {
+            scheme: chosen("SCHEME", layout.scheme),
+            shards: chosen("SHARDS", layout.shards),
+            objects: chosen("OBJECTS", layout.objects),
+        }
     }
 
     /// `memory` is what one shard would get. Two can share that much.

@@ -1,12 +1,14 @@
 //! The real engine on one thread, with its schedule, entropy and disks drawn from a seed.
 //!
 //! `SEEDS=first..end` chooses the seeds, so a failure replays with `SEEDS=17..18`. A seed also
-//! chooses the scheme and the number of shards, unless `SCHEME` or `SHARDS` does.
+//! chooses the scheme, the number of shards and the kind of store, unless `SCHEME`, `SHARDS` or
+//! `OBJECTS` (true or false) does.
 
 mod bank;
 mod client;
 mod layout;
 mod model;
+mod objects;
 mod observer;
 mod world;
 
@@ -70,7 +72,8 @@ fn a_crash_at_any_step_loses_nothing() {
 
 #[test]
 fn the_bank_notices_skipped_validation() {
-    let overdrawn = |seed| bank::run(seed, Layout::DEFAULT).is_err_and(|finding| finding.contains("overdrawn"));
+    let overdrawn =
+        |seed| bank::run(seed, Layout::DEFAULT).is_err_and(|finding| finding.contains("overdrawn"));
     assert!(planted::with(Bug::SkipValidation, || (0..200).any(overdrawn)));
 }
 
@@ -83,20 +86,40 @@ fn assert_caught(layout: Layout, bugs: &[(Bug, &str)]) {
     }
 }
 
+const STORAGE_BUGS: [(Bug, &str); 5] = [
+    (Bug::SkipLogSync, "recovery"),
+    (Bug::SkipBucketSync, "recovery"),
+    (Bug::SkipUndo, "durability"),
+    (Bug::ReplayWithOtherDummies, "replay"),
+    (Bug::ConstantSalt, "nonce"),
+];
+
 #[test]
 fn planted_bugs_are_caught() {
+    assert_caught(Layout::DEFAULT, &STORAGE_BUGS);
     assert_caught(Layout::DEFAULT, &[(Bug::SkipValidation, "serializability")]);
-    let bugs = [
-        (Bug::SkipLogSync, "recovery"),
-        (Bug::SkipBucketSync, "recovery"),
-        (Bug::SkipUndo, "durability"),
-        (Bug::ReplayWithOtherDummies, "replay"),
-        (Bug::ConstantSalt, "nonce"),
-    ];
-    for scheme in SchemeKind::ALL {
-        assert_caught(Layout { scheme, ..Layout::DEFAULT }, &bugs);
+}
+
+#[test]
+fn planted_bugs_are_caught_in_the_other_schemes() {
+    for scheme in SchemeKind::ALL.into_iter().filter(|scheme| *scheme != SchemeKind::Ring) {
+        assert_caught(Layout { scheme, ..Layout::DEFAULT }, &STORAGE_BUGS);
     }
-    let sharded = Layout { shards: 2, ..Layout::DEFAULT };
-    assert_caught(sharded, &bugs);
-    assert_caught(sharded, &[(Bug::AnchorOnFirstVote, "recovery"), (Bug::MarkOneShard, "durability")]);
+}
+
+#[test]
+fn planted_bugs_are_caught_in_shards() {
+    let layout = Layout { shards: 2, ..Layout::DEFAULT };
+    assert_caught(layout, &STORAGE_BUGS);
+    assert_caught(
+        layout,
+        &[(Bug::AnchorOnFirstVote, "recovery"), (Bug::MarkOneShard, "durability")],
+    );
+}
+
+#[test]
+fn planted_bugs_are_caught_in_named_objects() {
+    let bugs =
+        [(Bug::ConstantSalt, "names"), (Bug::SkipSweep, "litter"), (Bug::DeleteEarly, "recovery")];
+    assert_caught(Layout { objects: true, ..Layout::DEFAULT }, &bugs);
 }

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use deadpan_store::{Address, Area, Operation, PAYLOAD, Read, Request, Result, SLOT, Store};
 use deadpan_pager::SchemeKind;
+use deadpan_store::{Address, Area, Operation, PAYLOAD, Read, Request, Result, SLOT, Store};
 use foldhash::HashSet;
 
 use crate::{Verdict, layout::Layout};
@@ -59,7 +59,7 @@ pub struct PathReads {
 }
 
 impl PathReads {
-    pub fn new(Layout { scheme, shards }: Layout) -> PathReads {
+    pub fn new(Layout { scheme, shards, .. }: Layout) -> PathReads {
         PathReads { scheme, shards: vec![Vec::new(); shards as usize], accesses: 0 }
     }
 

@@ -25,6 +25,7 @@ use crate::{
     client::{self, Client, Shape},
     layout::Layout,
     model::{History, Rows, State, TABLES},
+    objects::Server,
     observer::{Keystreams, PathReads, Watched},
 };
 
@@ -42,6 +43,8 @@ pub struct World {
     pub rng: ChaCha8Rng,
     layout: Layout,
     machine: Machine,
+    /// Unused unless the layout has named objects.
+    server: Server,
     shape: Shape,
     clients: usize,
     /// The sizes that ticks choose from.
@@ -67,6 +70,7 @@ impl World {
         World {
             layout,
             machine: Machine::new(seed),
+            server: Server::new(seed),
             shape: Shape { keys, key_padding, rows, value, transactions },
             clients: rng.random_range(1..6),
             batches: [&[1, 3, 4][..], &[4, 12, 32], &[2, 20, 256]].choose(&mut rng).unwrap(),
@@ -105,7 +109,10 @@ impl World {
         self.live(Some(fault))?;
         if promised == 0 && self.history.borrow().promised > 0 && self.rng.random() {
             let truth = self.machine.image();
-            self.machine.restore(&before);
+            match self.rng.random_range(0..=self.layout.shards) {
+                0 => self.machine.restore(&before),
+                shard => self.machine.restore_shard(&before, shard as u8 - 1),
+            }
             if !matches!(self.open()?, Err(StoreError::Corrupt(_))) {
                 return Err("freshness: a rolled-back store was accepted".into());
             }
@@ -132,6 +139,8 @@ impl World {
         };
         self.trace.take();
         self.machine.restart();
+        self.server.lose_the_process();
+        self.server.check()?;
         self.keystreams.check()?;
         let lied = self.machine.bad_replies() > bad_replies;
         match (&failure, fault) {
@@ -148,6 +157,7 @@ impl World {
     /// Checks what survived, then drops every table and expects every page back.
     pub fn finish(mut self) -> Verdict {
         let failed = |failure| format!("recovery: {failure}");
+        self.server.settle();
         let mut ticker = self.open()?.map_err(failed)?;
         let kv = Kv::stepped_by(&ticker);
         self.batches = &[128];
@@ -160,14 +170,23 @@ impl World {
             txn.commit().await
         };
         self.run_one(&mut ticker, drop_all)?.map_err(failed)?;
-        match ticker.pager().pages_in_use() {
-            2 => self.keystreams.check(),
-            pages => Err(format!("space: {pages} pages are in use in an empty database")),
+        if let pages @ 3.. = ticker.pager().pages_in_use() {
+            return Err(format!("space: {pages} pages are in use in an empty database"));
         }
+        if self.layout.objects {
+            self.server.forget_reads();
+            let verification = kv.verify();
+            ticker.verify(u32::MAX).map_err(failed)?;
+            assert_eq!(verification.is_finished(), Ok(true));
+            self.server.settle();
+            self.server.check_after_verifying()?;
+        }
+        self.keystreams.check()
     }
 
     fn open(&mut self) -> Verdict<Result<Ticker, StoreError>> {
         let store = Box::new(Watched(Box::new(self.machine.clone()), self.keystreams.clone()));
+        let store = if self.layout.objects { self.server.connect(store) } else { store };
         let devices = Devices {
             store: Box::new(Recorder { store, trace: self.trace.clone() }),
             anchor: Box::new(self.machine.clone()),
