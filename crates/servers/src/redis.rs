@@ -11,8 +11,14 @@ use crate::{
     relay::Relay,
 };
 
-/// The settings with which Redis keeps every write that it acknowledges.
-pub const DURABLE: [(&str, &str); 2] = [("appendonly", "yes"), ("appendfsync", "always")];
+/// The settings with which Redis keeps every write that it acknowledges, and spends less on
+/// rewriting its log of data that cannot be compressed.
+pub const DURABLE: [(&str, &str); 4] = [
+    ("appendonly", "yes"),
+    ("appendfsync", "always"),
+    ("rdbcompression", "no"),
+    ("auto-aof-rewrite-percentage", "400"),
+];
 
 const PASSWORD: &str = "s3cret-for-tests";
 const PRIMARIES: usize = 3;

@@ -60,7 +60,7 @@ fn logins_and_database_numbers() {
 
 #[test]
 fn a_cluster_write_waits_for_replicas_and_survives_a_failover() {
-    let settings = [DURABLE[0], DURABLE[1], ("cluster-node-timeout", "5000")];
+    let settings = [&DURABLE[..], &[("cluster-node-timeout", "5000")]].concat();
     let mut cluster = Redis::cluster(&settings, Duration::ZERO, true).unwrap();
     let store = open(&cluster, "a", 1, Overrides::default()).unwrap();
     store.patience().wait_for_ever();
