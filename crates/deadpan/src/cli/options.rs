@@ -94,7 +94,7 @@ impl DatabaseOptions {
             Options { state, key, store, memory, pace, capacity, scheme, shards, overrides };
         let database = Database::open(&options).map_err(fatal)?;
         if is_new && let Some(warning) = database.engine().kv().scheme().warning() {
-            tracing::warn!("{warning}");
+            tracing::warn!("this database has a weaker guarantee: {warning}");
         }
         Ok(database)
     }

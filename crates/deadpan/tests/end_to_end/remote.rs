@@ -253,3 +253,26 @@ fn s3_without_keys_asks_no_metadata_service_unless_told_to() {
     asking.kill().unwrap();
     asking.wait().unwrap();
 }
+
+#[test]
+fn each_scheme_recovers_on_redis_and_only_a_new_waffle_warns() {
+    let store = redis();
+    for scheme in ["path", "circuit", "waffle"] {
+        let mut files = installation();
+        files.keep_on(&store, scheme);
+        let server =
+            files.serve(&["--scheme", scheme, "--shards", "2", "--memory", "32MB"]).unwrap();
+        let fill =
+            "CREATE TABLE accounts AS SELECT n, repeat('x', 300) FROM generate_series(1, 500) n";
+        connect(&server.url).batch_execute(fill).unwrap();
+        assert_eq!(server.log().unwrap().contains("weaker"), scheme == "waffle");
+        drop(server);
+
+        let server = files.serve(&["--memory", "32MB"]).unwrap();
+        assert_eq!(connect(&server.url).execute("SELECT * FROM accounts", &[]).unwrap(), 500);
+        assert!(!server.log().unwrap().contains("weaker"));
+        server.stop().unwrap();
+        assert_mentions(files.command("verify").succeeds(), "whole");
+        assert_mentions(files.command("sql").args(["--scheme", "ring"]).fails(), scheme);
+    }
+}
