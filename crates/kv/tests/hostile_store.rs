@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, fs, path::Path, thread, time::Duration};
 use deadpan_kv::{
     Bytes, Columns, Direction, Error, Isolation, KeyRange, Kv, Options, Pace, Result, Tree, Write,
 };
+use deadpan_pager::SchemeKind;
 use futures_lite::future::block_on;
 use tempfile::TempDir;
 
@@ -119,17 +120,22 @@ fn each_is_detected(options: &Options, damaged: Vec<(String, Files)>) {
     read_all(options, 2).unwrap();
 }
 
-/// All shards have objects of the same sizes in the same places, so only their keys differ.
 #[test]
 fn shards_cannot_be_swapped_or_rolled_back_alone() {
+    SchemeKind::ALL.into_iter().for_each(tamper_with_shards);
+}
+
+/// Ring's shards have objects of the same sizes in the same places, so only their keys differ.
+fn tamper_with_shards(scheme: SchemeKind) {
     let folder = TempDir::new().unwrap();
-    let options = Options { shards: Some(3), memory: 24 << 20, ..options(folder.path()) };
+    let options = Options { scheme: Some(scheme), shards: Some(3), memory: 24 << 20, ..options(folder.path()) };
     write_all(&options, 1);
     let stale = files(&options.store);
     write_all(&options, 2);
     let store = files(&options.store);
 
-    let all = ["log", "checkpoints", "inner", "leaves"];
+    let mut all = vec!["log", "checkpoints", "inner", "leaves"];
+    all.retain(|area| store.contains_key(*area));
     let copy = |from: &Files, areas: &[&str], moves: &[(&str, &str)]| {
         let mut files = store.clone();
         for (area, (source, target)) in areas.iter().flat_map(|a| moves.iter().map(move |m| (a, m)))
@@ -148,7 +154,7 @@ fn shards_cannot_be_swapped_or_rolled_back_alone() {
         ("one shard's leaves rolled back", copy(&stale, &["leaves"], &[(".1", ".1")])),
         ("a shard removed", without_last),
     ];
-    each_is_detected(&options, damaged.map(|(what, files)| (what.into(), files)).into());
+    each_is_detected(&options, damaged.map(|(what, files)| (format!("{scheme}: {what}"), files)).into());
 }
 
 /// The failed run has logged and anchored ticks of its own, which recovery must replay.

@@ -12,7 +12,7 @@ mod objects;
 mod observer;
 mod world;
 
-use std::{ops::Range, panic::catch_unwind};
+use std::{ops::Range, panic::catch_unwind, sync::Mutex, thread};
 
 use deadpan_pager::SchemeKind;
 use deadpan_store::{
@@ -43,13 +43,23 @@ fn seeds() -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
+/// On every core. A seed that fails is reported at once, and the others go on.
 #[test]
 fn random_histories_survive_random_faults() {
-    for seed in seeds() {
-        let layout = Layout::of(seed);
-        let outcome = catch_unwind(|| run(seed, layout)).unwrap_or(Err("panic".into()));
-        assert_eq!(outcome, Ok(()), "seed {seed}, {layout:?}");
-    }
+    let (seeds, failed) = (Mutex::new(seeds()), Mutex::new(Vec::new()));
+    let next = || seeds.lock().unwrap().next();
+    let work = || {
+        while let Some(seed) = next() {
+            let layout = Layout::of(seed);
+            if let Err(finding) = catch_unwind(|| run(seed, layout)).unwrap_or(Err("panic".into())) {
+                eprintln!("seed {seed}, {layout:?}: {finding}");
+                failed.lock().unwrap().push(seed);
+            }
+        }
+    };
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| (0..cores).for_each(|_| _ = scope.spawn(work)));
+    assert_eq!(failed.into_inner().unwrap(), [0_u64; 0], "these seeds failed");
 }
 
 /// The first life takes in creation, ticks, evictions and checkpoints; the second, recovery.
