@@ -128,7 +128,12 @@ fn shards_cannot_be_swapped_or_rolled_back_alone() {
 /// Ring's shards have objects of the same sizes in the same places, so only their keys differ.
 fn tamper_with_shards(scheme: SchemeKind) {
     let folder = TempDir::new().unwrap();
-    let options = Options { scheme: Some(scheme), shards: Some(3), memory: 24 << 20, ..options(folder.path()) };
+    let options = Options {
+        scheme: Some(scheme),
+        shards: Some(3),
+        memory: 24 << 20,
+        ..options(folder.path())
+    };
     write_all(&options, 1);
     let stale = files(&options.store);
     write_all(&options, 2);
@@ -154,7 +159,10 @@ fn tamper_with_shards(scheme: SchemeKind) {
         ("one shard's leaves rolled back", copy(&stale, &["leaves"], &[(".1", ".1")])),
         ("a shard removed", without_last),
     ];
-    each_is_detected(&options, damaged.map(|(what, files)| (format!("{scheme}: {what}"), files)).into());
+    each_is_detected(
+        &options,
+        damaged.map(|(what, files)| (format!("{scheme}: {what}"), files)).into(),
+    );
 }
 
 /// The failed run has logged and anchored ticks of its own, which recovery must replay.

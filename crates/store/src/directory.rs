@@ -105,7 +105,10 @@ impl Store for Directory {
     }
 
     fn sync(&self, area: Area) -> Result<()> {
-        let AreaFile { file, path, unflushed } = self.file(area, false)?;
+        // An area that this process has not touched may have no file: not every scheme uses all.
+        let Some(AreaFile { file, path, unflushed }) = self.files[area as usize].get() else {
+            return Ok(());
+        };
         unflushed.store(0, Relaxed);
         self.meter.count_writes([0].into_iter());
         file.sync_data().map_err(failed("sync", path))

@@ -51,7 +51,8 @@ fn random_histories_survive_random_faults() {
     let work = || {
         while let Some(seed) = next() {
             let layout = Layout::of(seed);
-            if let Err(finding) = catch_unwind(|| run(seed, layout)).unwrap_or(Err("panic".into())) {
+            if let Err(finding) = catch_unwind(|| run(seed, layout)).unwrap_or(Err("panic".into()))
+            {
                 eprintln!("seed {seed}, {layout:?}: {finding}");
                 failed.lock().unwrap().push(seed);
             }

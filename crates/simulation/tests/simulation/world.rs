@@ -117,6 +117,7 @@ impl World {
                 return Err("freshness: a rolled-back store was accepted".into());
             }
             self.machine.restore(&truth);
+            self.server.lose_the_process();
         }
         Ok(())
     }
