@@ -2,14 +2,15 @@
 
 use std::{
     fs::File,
-    os::unix::fs::FileExt,
+    os::unix::fs::{FileExt, MetadataExt},
     path::{Path, PathBuf},
+    time::UNIX_EPOCH,
 };
 
 use aws_lc_rs::digest::{SHA256, SHA256_OUTPUT_LEN, digest};
 
 use crate::{
-    Error, Result,
+    Error, Result, Seed,
     error::failed,
     files::{self, FolderLock},
 };
@@ -23,8 +24,6 @@ pub trait Anchor: Send {
 }
 
 const BLOCK: usize = 4096;
-/// The checksummed part of a block.
-const BODY: usize = 448;
 
 /// Two blocks written in turn, so that a torn write leaves the value before it.
 pub struct AnchorFile {
@@ -39,6 +38,18 @@ impl AnchorFile {
     pub fn open(state: &Path) -> Result<AnchorFile> {
         let _lock = files::lock_folder(state, "state folder")?;
         Ok(AnchorFile { path: state.join("anchor"), file: None, sequence: 0, _lock })
+    }
+
+    /// Tells the folder from any copy of it, and stays the same when it is renamed or remounted.
+    pub fn folder_identity(&self) -> Result<Seed> {
+        let folder = files::parent(&self.path);
+        let metadata = folder.metadata().map_err(failed("look at", folder))?;
+        let born = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        let facts = [metadata.ino().into(), born.unwrap_or_default().as_nanos()];
+        let mut identity = Seed::default();
+        identity
+            .copy_from_slice(digest(&SHA256, facts.map(u128::to_le_bytes).as_flattened()).as_ref());
+        Ok(identity)
     }
 }
 
@@ -77,15 +88,18 @@ impl Anchor for AnchorFile {
 
 fn encode(sequence: u64, value: &[u8]) -> Result<[u8; BLOCK]> {
     let mut block = [0; BLOCK];
-    let (body, rest) = block.split_at_mut(BODY);
-    borsh::to_writer(&mut *body, &(sequence, value))
+    let (checksum, body) = block.split_at_mut(SHA256_OUTPUT_LEN);
+    let mut rest = &mut *body;
+    borsh::to_writer(&mut rest, &(sequence, value))
         .map_err(|_| Error::Internal("the anchor's value is too long"))?;
-    rest[..SHA256_OUTPUT_LEN].copy_from_slice(digest(&SHA256, body).as_ref());
+    let unused = rest.len();
+    checksum.copy_from_slice(digest(&SHA256, &body[..body.len() - unused]).as_ref());
     Ok(block)
 }
 
 fn decode(block: &[u8]) -> Option<(u64, Vec<u8>)> {
-    let (mut body, rest) = block.split_at(BODY);
-    let whole = rest.starts_with(digest(&SHA256, body).as_ref());
-    whole.then(|| borsh::BorshDeserialize::deserialize(&mut body).ok())?
+    let (checksum, body) = block.split_at(SHA256_OUTPUT_LEN);
+    let mut rest = body;
+    let entry = borsh::BorshDeserialize::deserialize(&mut rest).ok()?;
+    (checksum == digest(&SHA256, &body[..body.len() - rest.len()]).as_ref()).then_some(entry)
 }

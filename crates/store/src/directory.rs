@@ -1,4 +1,4 @@
-//! A store in a local folder: one file for each area, held by `flock`.
+//! A store in a local folder: one file for each area of each shard, held by `flock`.
 
 use std::{
     fs::{self, File},
@@ -6,7 +6,7 @@ use std::{
     os::unix::fs::{FileExt, OpenOptionsExt},
     path::{Path, PathBuf},
     sync::{
-        OnceLock,
+        Arc, OnceLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
         mpsc::{SyncSender, sync_channel},
     },
@@ -14,7 +14,7 @@ use std::{
 };
 
 use crate::{
-    Area, Error, Read, Result, Store,
+    Address, Area, Error, Meter, Read, Result, Store,
     error::failed,
     files::{self, FolderLock},
 };
@@ -25,9 +25,11 @@ const FLUSH_EVERY: usize = 16 << 20;
 
 pub struct Directory {
     path: PathBuf,
+    shard: u8,
     files: [OnceLock<AreaFile>; Area::ALL.len()],
     flusher: SyncSender<PathBuf>,
-    _lock: FolderLock,
+    lock: Arc<FolderLock>,
+    meter: Meter,
 }
 
 struct AreaFile {
@@ -38,7 +40,7 @@ struct AreaFile {
 
 impl Directory {
     pub fn open(path: &Path) -> Result<Directory> {
-        let _lock = files::lock_folder(path, "store")?;
+        let lock = Arc::new(files::lock_folder(path, "store")?);
         let (flusher, requests) = sync_channel::<PathBuf>(2);
         // It syncs through descriptors of its own, so a failure is reported to `Store::sync` too.
         let flush = move || {
@@ -48,7 +50,12 @@ impl Directory {
         };
         let spawned = thread::Builder::new().name("flush".into()).spawn(flush);
         spawned.map_err(failed("start a thread for", path))?;
-        Ok(Directory { path: path.to_owned(), files: Default::default(), flusher, _lock })
+        let (files, meter) = Default::default();
+        Ok(Directory { path: path.to_owned(), shard: 0, files, flusher, lock, meter })
+    }
+
+    pub fn meter(&self) -> Meter {
+        self.meter.clone()
     }
 
     fn file(&self, area: Area, create: bool) -> Result<&AreaFile> {
@@ -56,7 +63,10 @@ impl Directory {
         if let Some(file) = entry.get() {
             return Ok(file);
         }
-        let path = self.path.join(area.name());
+        let mut path = self.path.join(area.name());
+        if self.shard > 0 {
+            path.set_extension(self.shard.to_string());
+        }
         let file = open_plain(&path, create).map_err(missing_or_failed("open", &path))?;
         files::sync_parent(&path)?;
         cache::expect_scattered_reads(&file);
@@ -66,23 +76,26 @@ impl Directory {
 
 impl Store for Directory {
     fn read(&self, reads: &mut [Read<'_>]) -> Result<()> {
+        self.meter.count_reads(reads.iter().map(|read| read.into.len()));
         // The first pass starts the disk on everything that is not cached, so the waits overlap.
         let mut slow = Vec::new();
         for read in reads {
-            if !cache::read_or_prefetch(&self.file(read.area, false)?.file, read) {
+            if !cache::read_or_prefetch(&self.file(read.area(), false)?.file, read) {
                 slow.push(read);
             }
         }
         for read in slow {
-            let AreaFile { file, path, .. } = self.file(read.area, false)?;
-            file.read_exact_at(read.into, read.offset).map_err(missing_or_failed("read", path))?;
+            let AreaFile { file, path, .. } = self.file(read.area(), false)?;
+            let offset = read.offset();
+            file.read_exact_at(read.into, offset).map_err(missing_or_failed("read", path))?;
         }
         Ok(())
     }
 
-    fn write(&self, area: Area, offset: u64, bytes: &[u8]) -> Result<()> {
-        let AreaFile { file, path, unflushed } = self.file(area, true)?;
-        file.write_all_at(bytes, offset).map_err(failed("write", path))?;
+    fn write(&self, object: &Address, first: u32, bytes: &[u8]) -> Result<()> {
+        let AreaFile { file, path, unflushed } = self.file(object.extent.area, true)?;
+        self.meter.count_writes([bytes.len()].into_iter());
+        file.write_all_at(bytes, object.extent.offset_of(first)).map_err(failed("write", path))?;
         if unflushed.fetch_add(bytes.len(), Relaxed) >= FLUSH_EVERY {
             unflushed.store(0, Relaxed);
             // A busy flusher will get to these bytes on its next round.
@@ -92,8 +105,12 @@ impl Store for Directory {
     }
 
     fn sync(&self, area: Area) -> Result<()> {
-        let AreaFile { file, path, unflushed } = self.file(area, false)?;
+        // An area that this process has not touched may have no file: not every scheme uses all.
+        let Some(AreaFile { file, path, unflushed }) = self.files[area as usize].get() else {
+            return Ok(());
+        };
         unflushed.store(0, Relaxed);
+        self.meter.count_writes([0].into_iter());
         file.sync_data().map_err(failed("sync", path))
     }
 
@@ -105,6 +122,17 @@ impl Store for Directory {
             }
         }
         Ok(false)
+    }
+
+    fn shard(&self, index: u8) -> Result<Box<dyn Store>> {
+        Ok(Box::new(Directory {
+            path: self.path.clone(),
+            shard: index,
+            files: Default::default(),
+            flusher: self.flusher.clone(),
+            lock: self.lock.clone(),
+            meter: self.meter.clone(),
+        }))
     }
 }
 
@@ -139,9 +167,9 @@ mod cache {
     }
 
     pub fn read_or_prefetch(file: &File, read: &mut crate::Read<'_>) -> bool {
-        let wanted = read.into.len();
+        let (wanted, offset) = (read.into.len(), read.offset());
         let buffers = &mut [IoSliceMut::new(read.into)];
-        preadv2(file, buffers, read.offset, ReadWriteFlags::NOWAIT) == Ok(wanted)
+        preadv2(file, buffers, offset, ReadWriteFlags::NOWAIT) == Ok(wanted)
     }
 }
 

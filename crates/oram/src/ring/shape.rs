@@ -5,7 +5,7 @@
 use borsh::{BorshDeserialize, BorshSerialize};
 use deadpan_store::SLOT;
 
-use crate::Goal;
+use crate::{BYTES_PER_HELD_PAGE, Goal, Traffic};
 
 /// Accesses per eviction.
 pub(super) const PERIOD: u64 = 128;
@@ -21,7 +21,6 @@ const SLOT_STEP: u64 = 16;
 const BYTES_PER_PAGE: u64 = 12;
 /// A bucket's key schedule, salt and bitmap, with their checkpoint copies.
 const BYTES_PER_BUCKET: u64 = 1200;
-const BYTES_PER_TOP_PAGE: u64 = SLOT as u64 + 48;
 
 /// The depths of the levels below the top, ascending. The last holds the leaves.
 #[derive(Clone, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
@@ -95,7 +94,7 @@ impl Shape {
         u64::from(goal.capacity) * BYTES_PER_PAGE
             + buckets * BYTES_PER_BUCKET
             + 2 * path * SLOT as u64
-            + u64::from(top) * BYTES_PER_TOP_PAGE
+            + u64::from(top) * BYTES_PER_HELD_PAGE
     }
 }
 
@@ -112,10 +111,11 @@ pub fn memory(goal: Goal) -> u64 {
     Shape::settled(goal.capacity, top_depth(goal)).memory(goal)
 }
 
-/// For each access: the slots read on its path, and the slots that eviction reads and then writes.
-pub fn traffic(goal: Goal) -> (u32, f64) {
+/// An access reads one slot from each level. Eviction reads its slots and then writes them.
+pub fn traffic(goal: Goal) -> Traffic {
     let shape = Shape::settled(goal.capacity, top_depth(goal));
-    (shape.0.len() as u32, shape.path_slots(goal) as f64 / PERIOD as f64)
+    let (levels, evicted) = (shape.0.len() as f64, shape.path_slots(goal) as f64 / PERIOD as f64);
+    Traffic { slots_read: levels + evicted, slots_written: evicted, requests: levels }
 }
 
 /// A mean plus 3.5 standard deviations, exceeded a few times in ten thousand.

@@ -11,8 +11,8 @@ use std::{
     task::{Context, Poll, Wake, Waker},
 };
 
-use deadpan_kv::{Direction, Error, Isolation, KeyRange, Kv, Pace};
-use deadpan_pager::{Devices, Settings, Ticker};
+use deadpan_kv::{Direction, Error, Isolation, KeyRange, Kv};
+use deadpan_pager::{Devices, Load, Ticker};
 use deadpan_store::{
     Error as StoreError, MasterKey, Recorder, Trace,
     simulated::{Fault, Machine},
@@ -23,7 +23,9 @@ use rand_chacha::ChaCha8Rng;
 use crate::{
     Verdict,
     client::{self, Client, Shape},
+    layout::Layout,
     model::{History, Rows, State, TABLES},
+    objects::Server,
     observer::{Keystreams, PathReads, Watched},
 };
 
@@ -39,7 +41,10 @@ impl Wake for Woken {
 
 pub struct World {
     pub rng: ChaCha8Rng,
+    layout: Layout,
     machine: Machine,
+    /// Unused unless the layout has named objects.
+    server: Server,
     shape: Shape,
     clients: usize,
     /// The sizes that ticks choose from.
@@ -51,7 +56,7 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(seed: u64) -> World {
+    pub fn new(seed: u64, layout: Layout) -> World {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let (keys, rows, value, transactions) = match rng.random_range(0..16) {
             // Enough to fork trees and to grow the store, by rows and by long values.
@@ -63,23 +68,25 @@ impl World {
         };
         let key_padding = if rows > 1000 { 0 } else { *[0, 20, 390].choose(&mut rng).unwrap() };
         World {
+            layout,
             machine: Machine::new(seed),
+            server: Server::new(seed),
             shape: Shape { keys, key_padding, rows, value, transactions },
             clients: rng.random_range(1..6),
             batches: [&[1, 3, 4][..], &[4, 12, 32], &[2, 20, 256]].choose(&mut rng).unwrap(),
             history: Rc::new(RefCell::new(History::starting_at(State::default()))),
             trace: Trace::default(),
             keystreams: Keystreams::default(),
-            path_reads: PathReads::default(),
+            path_reads: PathReads::new(layout),
             rng,
         }
     }
 
     /// Few I/O steps in a life, so that each can be tried.
-    pub fn brief() -> World {
+    pub fn brief(layout: Layout) -> World {
         let shape =
             Shape { keys: 3000, key_padding: 0, rows: 1500, value: 300_000, transactions: 8 };
-        World { shape, clients: 2, batches: &[64, 256], ..World::new(1) }
+        World { shape, clients: 2, batches: &[64, 256], ..World::new(1, layout) }
     }
 
     /// With the number of I/O steps that come before it.
@@ -102,11 +109,15 @@ impl World {
         self.live(Some(fault))?;
         if promised == 0 && self.history.borrow().promised > 0 && self.rng.random() {
             let truth = self.machine.image();
-            self.machine.restore(&before);
+            match self.rng.random_range(0..=self.layout.shards) {
+                0 => self.machine.restore(&before),
+                shard => self.machine.restore_shard(&before, shard as u8 - 1),
+            }
             if !matches!(self.open()?, Err(StoreError::Corrupt(_))) {
                 return Err("freshness: a rolled-back store was accepted".into());
             }
             self.machine.restore(&truth);
+            self.server.lose_the_process();
         }
         Ok(())
     }
@@ -127,8 +138,10 @@ impl World {
             Ok(ticker) => serve(self, ticker)?.err(),
             Err(failure) => Some(failure),
         };
-        self.path_reads.in_service(self.trace.take());
+        self.trace.take();
         self.machine.restart();
+        self.server.lose_the_process();
+        self.server.check()?;
         self.keystreams.check()?;
         let lied = self.machine.bad_replies() > bad_replies;
         match (&failure, fault) {
@@ -145,6 +158,7 @@ impl World {
     /// Checks what survived, then drops every table and expects every page back.
     pub fn finish(mut self) -> Verdict {
         let failed = |failure| format!("recovery: {failure}");
+        self.server.settle();
         let mut ticker = self.open()?.map_err(failed)?;
         let kv = Kv::stepped_by(&ticker);
         self.batches = &[128];
@@ -157,23 +171,31 @@ impl World {
             txn.commit().await
         };
         self.run_one(&mut ticker, drop_all)?.map_err(failed)?;
-        match ticker.pager().pages_in_use() {
-            2 => self.keystreams.check(),
-            pages => Err(format!("space: {pages} pages are in use in an empty database")),
+        if let pages @ 3.. = ticker.pager().pages_in_use() {
+            return Err(format!("space: {pages} pages are in use in an empty database"));
         }
+        if self.layout.objects {
+            self.server.forget_reads();
+            let verification = kv.verify();
+            ticker.verify(u32::MAX).map_err(failed)?;
+            assert_eq!(verification.is_finished(), Ok(true));
+            self.server.settle();
+            self.server.check_after_verifying()?;
+        }
+        self.keystreams.check()
     }
 
     fn open(&mut self) -> Verdict<Result<Ticker, StoreError>> {
-        let store = Box::new(Watched(self.machine.clone(), self.keystreams.clone()));
+        let store = Box::new(Watched(Box::new(self.machine.clone()), self.keystreams.clone()));
+        let store = if self.layout.objects { self.server.connect(store) } else { store };
         let devices = Devices {
             store: Box::new(Recorder { store, trace: self.trace.clone() }),
             anchor: Box::new(self.machine.clone()),
             entropy: Box::new(self.machine.clone()),
             key: MasterKey::new(&[7; 32]),
         };
-        let pace = Pace::Adaptive { hold: Pace::DEFAULT_HOLD };
         let memory = *[16 << 20, 16 << 20, 64 << 20].choose(&mut self.rng).unwrap();
-        let opened = Ticker::open(devices, Settings { memory, capacity: 0, pace });
+        let opened = Ticker::open(devices, self.layout.settings(memory));
         self.path_reads.in_recovery(self.trace.take())?;
         Ok(opened)
     }
@@ -245,6 +267,16 @@ impl World {
         }
     }
 
+    fn tick(&mut self, ticker: &mut Ticker) -> Result<Load, StoreError> {
+        ticker.pager().check()?;
+        let size = *self.batches.choose(&mut self.rng).unwrap();
+        let load = ticker.tick(size, || ());
+        self.path_reads.in_tick(size, self.trace.take());
+        let load = load.and_then(|load| ticker.verify(64).map(|()| load));
+        self.trace.take();
+        load
+    }
+
     /// Polls woken tasks and runs ticks in random order. A slow store is a long gap between ticks.
     pub fn run(&mut self, ticker: &mut Ticker, tasks: Vec<Task<'_, Verdict>>) -> Verdict {
         let mut tasks: Vec<_> =
@@ -266,8 +298,7 @@ impl World {
                     idle_ticks = 0;
                 }
                 _ => {
-                    let load = ticker.tick(*self.batches.choose(&mut self.rng).unwrap(), || ());
-                    let load = load.and_then(|load| ticker.verify(64).map(|()| load));
+                    let load = self.tick(ticker);
                     idle_ticks +=
                         u32::from(woken.is_empty() && !load.is_ok_and(|load| load.carried > 0));
                     if idle_ticks > 3 {

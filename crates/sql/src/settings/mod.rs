@@ -204,6 +204,8 @@ impl Settings {
         let values = [
             ("session_authorization", user.into()),
             ("deadpan.pace", pace.into()),
+            ("deadpan.scheme", engine.kv.scheme().to_string()),
+            ("deadpan.shards", engine.kv.shards().to_string()),
             ("work_mem", with_unit(work_mem as u64 >> 10, MEMORY_UNITS)),
         ];
         let settings = Settings {
