@@ -208,7 +208,11 @@ impl Expr {
             Op::Call(function) => {
                 let is_exact =
                     self.ty == Type::Numeric && ["+", "-", "*"].contains(&function.name());
-                function.comparison().is_some() || is_exact || function.name().ends_with("~~")
+                let is_whole = |pattern: &str| !pattern.ends_with('\\');
+                let is_match = function.name().ends_with("~~")
+                    && self.args[1].as_constant().and_then(Value::as_str).is_some_and(is_whole);
+                let is_case = ["lower", "upper"].contains(&function.name());
+                function.comparison().is_some() || is_exact || is_match || is_case
             }
             Op::Cast(cast) => {
                 cast.is_relabel()

@@ -3,7 +3,7 @@
 use crate::column::map_rows;
 use crate::scalar::array::{Array, Dimension};
 use crate::scalar::internal::as_vector;
-use crate::{Column, Context, Function, Result, Type, Value, ValueRef};
+use crate::{Column, Comparison, Context, Function, Result, Type, Value, ValueRef};
 
 /// One value of an array or vector type, with one dimension.
 pub fn list(ty: Type, values: impl IntoIterator<Item = impl Into<Value>>) -> Result<Value> {
@@ -69,6 +69,26 @@ pub fn elements(ty: Type, array: ValueRef) -> Column {
     Column::from_values(ty.base(), Array::of(ty, array).elements.iter().map(Value::as_ref))
 }
 
+/// Whether it is `= ANY` or `<> ALL`, which can search an array that many rows share.
+pub fn tests_membership(operator: &Function, all: bool) -> bool {
+    // Comparing records can fail.
+    operator.comparison() == Some(if all { Comparison::Ne } else { Comparison::Eq })
+        && operator.arguments()[1] != Type::Record
+}
+
+/// `values IN (sorted)`, where NULLs sort last.
+pub fn among<T>(values: &Column, sorted: &[T], item: impl Fn(&T) -> ValueRef) -> Column {
+    let has_null = sorted.last().is_some_and(|last| item(last).is_null());
+    let search = |value| sorted.binary_search_by(|own| values.ty().compare(item(own), value));
+    let outcomes = values.iter().map(|value| match search(value) {
+        _ if value.is_null() && !sorted.is_empty() => ValueRef::Null,
+        Ok(_) => ValueRef::Bool(true),
+        Err(_) if has_null => ValueRef::Null,
+        Err(_) => ValueRef::Bool(false),
+    });
+    Column::from_values(Type::Bool, outcomes)
+}
+
 /// `left operator ANY (arrays)`, or `ALL`. The operator's second argument is the element type.
 pub fn quantify(
     operator: &Function,
@@ -77,6 +97,15 @@ pub fn quantify(
     arrays: &Column,
     context: &Context,
 ) -> Result<Column> {
+    if let Some(array) = arrays.as_constant().filter(|array| !array.is_null())
+        && left.len() > 1
+        && tests_membership(operator, all)
+    {
+        let mut sorted = Array::of(arrays.ty(), array.as_ref()).elements;
+        sorted.sort_unstable_by(|a, b| left.ty().compare(a.as_ref(), b.as_ref()));
+        let found = among(left, &sorted, Value::as_ref);
+        return Ok(if all { found.not() } else { found });
+    }
     let shared = arrays.as_constant().map(|array| elements(arrays.ty(), array.as_ref()));
     map_rows(Type::Bool, left.len(), std::slice::from_ref(arrays), false, |row| {
         let right = shared.clone().unwrap_or_else(|| elements(arrays.ty(), arrays.get(row)));

@@ -155,6 +155,7 @@ impl Binder<'_> {
         is_again: bool,
     ) -> Result<Bound> {
         let (first, work_tables) = (self.next_column(), self.work_tables.len());
+        let earlier = self.found.common.len();
         let BoundQuery { mut query, fields } = match &query.body {
             Body::SetOperation { operator: SetOperator::Union, all, left, right }
                 if cte.recursive =>
@@ -166,7 +167,12 @@ impl Binder<'_> {
             _ => self.query(query, &[])?,
         };
         let fields = renamed(fields, &cte.alias)?;
-        let is_volatile = query.rel.is_volatile();
+        // Binding it again would also make new copies of the WITH queries inside it.
+        let is_volatile = query.rel.is_volatile()
+            || self.found.common[earlier..].iter_mut().any(|inner| match &mut inner.table {
+                CommonTable::Query(inner) => inner.rel.is_volatile(),
+                CommonTable::Change(_) => false,
+            });
         let is_correlated = self.work_tables[work_tables..].iter().any(|&id| id < first)
             || query.rel.any_expr(|expr| !expr.reads_only(|id| !self.is_outer(id, first)));
         if is_correlated && is_volatile && is_again {

@@ -6,7 +6,10 @@ use deadpan_types::{
 };
 
 use super::Binder;
-use crate::expr::{Expr, Op};
+use crate::expr::{ArrayOp, Expr, Op};
+
+/// A longer IN list is searched as an array, rather than compared item by item.
+const MAX_ALTERNATIVES: usize = 32;
 
 impl Binder<'_> {
     pub(super) fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
@@ -239,9 +242,13 @@ impl Binder<'_> {
         {
             items = items.into_iter().map(|item| self.coerce(item, ty)).collect::<Result<_>>()?;
             let equal = resolve_operator("=", Some(value.ty), ty)?;
+            let is_long = items.len() > MAX_ALTERNATIVES
+                && ty.element().is_none()
+                && ty.array_of().exists()
+                && !items.iter().any(Expr::is_volatile);
             if let [left, right] = *equal.arguments()
                 && equal.comparison().is_some()
-                && items.iter().all(|item| item.as_constant().is_some())
+                && (is_long || items.iter().all(|item| item.as_constant().is_some()))
             {
                 value = self.coerce(value, left)?;
                 items = items.into_iter().map(|i| self.coerce(i, right)).collect::<Result<_>>()?;
@@ -249,6 +256,11 @@ impl Binder<'_> {
                     sorted.sort_by(|a, b| right.compare(a.as_ref(), b.as_ref()));
                     let sorted = sorted.into_iter().map(|item| Expr::constant(item, right));
                     return Ok(Expr::boolean(Op::In, [value].into_iter().chain(sorted).collect()));
+                }
+                if is_long {
+                    let array = Expr::new(Op::Array(ArrayOp::Construct), items, right.array_of());
+                    let any = ArrayOp::Quantify { operator: equal, all: false };
+                    return Ok(Expr::boolean(Op::Array(any), vec![value, array]));
                 }
             }
         }

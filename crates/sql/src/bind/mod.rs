@@ -72,6 +72,8 @@ pub struct Binder<'a> {
     /// The fields of the columns that are records, where they are known.
     records: HashMap<ColumnId, Vec<row::RecordField>>,
     depth: usize,
+    /// How many parts of expressions row comparisons have copied.
+    copied: usize,
     found: Found,
 }
 
@@ -130,6 +132,7 @@ impl<'a> Binder<'a> {
             origins: HashMap::new(),
             records: HashMap::new(),
             depth: 0,
+            copied: 0,
             found: Found::default(),
         }
     }

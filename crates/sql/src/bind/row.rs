@@ -12,6 +12,9 @@ use super::{
 };
 use crate::expr::{ColumnId, Expr, Op, RecordOp, SubqueryTest};
 
+/// Row comparisons copy their fields, so nested ones grow exponentially.
+const MAX_COPIED: usize = 1_000_000;
+
 /// What binding knows about a field. A record's type says nothing of its fields.
 #[derive(Clone)]
 pub struct RecordField {
@@ -149,6 +152,18 @@ impl Binder<'_> {
         })
     }
 
+    /// Plain columns and values cost nothing, so that a list of them may be of any length.
+    fn count_copies<'e>(&mut self, fields: impl IntoIterator<Item = &'e Expr>) -> Result<()> {
+        let mut is_too_many = |part: &Expr| {
+            self.copied += part.args.len();
+            self.copied > MAX_COPIED
+        };
+        if fields.into_iter().any(|field| field.any(&mut is_too_many)) {
+            bail!(STATEMENT_TOO_COMPLEX, "row comparisons expand to more than {MAX_COPIED} terms");
+        }
+        Ok(())
+    }
+
     /// Compares two rows field by field. Unlike between records, a NULL makes the result unknown.
     pub(super) fn compare_rows(
         &mut self,
@@ -179,6 +194,7 @@ impl Binder<'_> {
         if tests.iter().any(Expr::is_volatile) {
             return Err(Error::unsupported("ordering rows that have volatile fields"));
         }
+        self.count_copies(pairs.iter().flat_map(|(left, right)| [left, right]))?;
         self.nested(2 * pairs.len(), |binder| {
             let mut result = tests.remove(tests.len() - 1);
             for (left, right) in pairs.into_iter().rev().skip(1) {
@@ -203,6 +219,7 @@ impl Binder<'_> {
     pub(super) fn row_in_list(&mut self, row: &[ast::Expr], items: &[ast::Expr]) -> Result<Expr> {
         let (mut tests, fields) = (Vec::new(), self.row_items(row)?);
         for item in items {
+            self.count_copies(&fields)?;
             tests.push(match item {
                 ast::Expr::Row(item) => {
                     let item = self.row_items(item)?;

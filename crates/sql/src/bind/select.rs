@@ -31,6 +31,7 @@ struct Clauses {
     order: Vec<(usize, SortOrder)>,
     /// How many leading sort keys are those of DISTINCT ON.
     distinct_on: usize,
+    has_order_by: bool,
 }
 
 impl Binder<'_> {
@@ -113,6 +114,7 @@ impl Binder<'_> {
             having,
             order,
             distinct_on: distinct_on.len(),
+            has_order_by: !query.order_by.is_empty(),
         })
     }
 
@@ -215,13 +217,22 @@ impl Binder<'_> {
             rel = rel.filter(clauses.having.map(Expr::conjuncts).unwrap_or_default());
         }
         rel = self.stack_windows(rel, level.windows, level.first_column);
-        rel = expanded(rel, level.expansions);
+        let sets: Vec<_> = level.expansions.iter().map(|set| set.column).collect();
+        let reads_set = |expr: &Expr| !expr.reads_only(|id| !sets.contains(&id));
+        // As in PostgreSQL, sets that ORDER BY does not need are expanded after DISTINCT ON.
+        let expands_last = clauses.distinct_on > 0
+            && clauses.has_order_by
+            && !clauses.order.iter().any(|&(item, _)| reads_set(&clauses.items[item].expr));
+        if !expands_last {
+            rel = expanded(rel, std::mem::take(&mut level.expansions));
+        }
         let fields = clauses.items[..clauses.visible].iter().map(ScopeColumn::field).collect();
         let mut computed = Vec::new();
         let column = |item: ScopeColumn| {
             self.materialize(item.expr, &item.name, level.first_column, &mut computed)
         };
         let mut output: Vec<_> = clauses.items.into_iter().map(column).collect();
+        let last = computed.extract_if(.., |(_, expr)| expands_last && reads_set(expr)).collect();
         rel = rel.map(computed);
         if distinct {
             self.require_order(output.iter().copied())?;
@@ -230,6 +241,7 @@ impl Binder<'_> {
         self.require_order(clauses.order.iter().map(|&(item, _)| output[item]))?;
         let keys = clauses.order.iter().map(|&(item, order)| (output[item], order));
         rel = rel.sort(keys.collect(), clauses.distinct_on);
+        rel = expanded(rel, level.expansions).map(last);
         output.truncate(clauses.visible);
         let rel = self.lock(rel, locking, &level.scope)?;
         Ok(BoundQuery { query: Query { rel, output }, fields })

@@ -172,7 +172,12 @@ impl Binder<'_> {
             .as_ref()
             .map(|filter| self.in_clause("FILTER", |b| b.condition(filter, "FILTER")));
         let filter = filter.transpose()?;
-        let (function, args, ty) = self.resolve_window_function(call, args)?;
+        let (function, mut args, ty) = self.resolve_window_function(call, args)?;
+        if let Some(filter) = filter.as_ref().filter(|filter| !filter.is_volatile()) {
+            for arg in args.iter_mut().filter(|arg| !arg.cannot_fail()) {
+                *arg = arg.clone().only_if(filter.clone());
+            }
+        }
         let Definition { partition, order, frame } = match over {
             Over::Named(name) => self.named_window(name)?,
             Over::Window(window) => self.definition(window)?,

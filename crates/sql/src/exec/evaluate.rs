@@ -116,8 +116,12 @@ impl Env<'_, '_> {
             Op::Case => Box::pin(self.case(expr, batch)),
             Op::Coalesce => Box::pin(self.coalesce(expr, batch)),
             Op::In => Box::pin(async move {
-                Ok(among(&self.evaluate(&expr.args[0], batch).await?, &expr.args[1..]))
+                let values = self.evaluate(&expr.args[0], batch).await?;
+                Ok(array::among(&values, &expr.args[1..], list_item))
             }),
+            Op::Array(ArrayOp::Quantify { operator, all }) => {
+                Box::pin(self.quantify(operator, *all, &expr.args, batch))
+            }
             Op::Let => Box::pin(async move {
                 let mut extended = batch.clone();
                 extended.push_column(self.evaluate(&expr.args[0], batch).await?);
@@ -138,9 +142,6 @@ impl Env<'_, '_> {
             Op::Array(ArrayOp::Construct) => array::construct(expr.ty, args.columns(), args.len()),
             Op::Array(ArrayOp::Subscript) => array::subscript(args.column(0), &args.columns()[1..]),
             Op::Array(ArrayOp::Slice) => array::slice(args.column(0), &args.columns()[1..]),
-            Op::Array(ArrayOp::Quantify { operator, all }) => {
-                array::quantify(operator, *all, args.column(0), args.column(1), &self.context)
-            }
             Op::Record(RecordOp::Construct(names)) => {
                 record::construct(names, args.columns(), args.len())
             }
@@ -154,6 +155,30 @@ impl Env<'_, '_> {
             Op::Distinct(equal) => self.is_distinct(equal, args),
             _ => unreachable!("the planner resolves columns, and the rest are handled above"),
         }
+    }
+
+    /// Pauses between a few rows where each must be compared with all of a large array.
+    async fn quantify(
+        self,
+        operator: &Function,
+        all: bool,
+        args: &[Expr],
+        batch: &Batch,
+    ) -> Result<Column> {
+        const LARGE_BYTES: usize = 4096;
+        const FEW_ROWS: usize = 32;
+        let args = self.evaluate_all(args, batch).await?;
+        let (rows, arrays) = (args.len(), args.column(1));
+        let size = arrays.as_constant().map_or(0, |_| arrays.byte_size());
+        let is_slow = size > LARGE_BYTES && !array::tests_membership(operator, all);
+        let (step, mut parts) = (if is_slow { FEW_ROWS } else { rows.max(1) }, Vec::new());
+        for start in (0..rows).step_by(step) {
+            let part = args.slice(start..rows.min(start + step));
+            let (left, arrays) = (part.column(0), part.column(1));
+            parts.push(array::quantify(operator, all, left, arrays, &self.context)?);
+            self.pause(size).await;
+        }
+        Ok(Column::concat(Type::Bool, &parts))
     }
 
     fn is_distinct(self, equal: &Function, args: &Batch) -> Result<Column> {
@@ -222,19 +247,6 @@ impl Env<'_, '_> {
     }
 }
 
-/// `values IN (sorted)`.
-fn among(values: &Column, sorted: &[Expr]) -> Column {
-    fn item(expr: &Expr) -> ValueRef<'_> {
-        expr.as_constant().map_or(ValueRef::Null, Value::as_ref)
-    }
-    let has_null = sorted.last().is_some_and(|last| item(last).is_null());
-    let test = |value: ValueRef| match sorted
-        .binary_search_by(|expr| values.ty().compare(item(expr), value))
-    {
-        _ if value.is_null() => ValueRef::Null,
-        Ok(_) => ValueRef::Bool(true),
-        Err(_) if has_null => ValueRef::Null,
-        Err(_) => ValueRef::Bool(false),
-    };
-    Column::from_values(Type::Bool, values.iter().map(test))
+fn list_item(expr: &Expr) -> ValueRef<'_> {
+    expr.as_constant().map_or(ValueRef::Null, Value::as_ref)
 }

@@ -28,6 +28,7 @@ pub async fn prefixes(
                 Some(expr) => Some(env.evaluate(expr, left).await?),
                 None => None,
             };
+            let earlier = longer.len();
             for (row, prefix) in &keys {
                 let mut extend = |ty, value: ValueRef| {
                     let mut key = Vec::with_capacity(prefix.len() + 16);
@@ -46,6 +47,7 @@ pub async fn prefixes(
                     (_, None) => extend(own.ty, ValueRef::Null),
                 }
             }
+            env.pause(longer.len() - earlier).await;
         }
         longer.sort_unstable();
         longer.dedup();

@@ -75,7 +75,7 @@ impl<'a> Request<'a> {
 
     /// The restrictions that fix the first of the keys.
     fn fixed(&self, keys: &[(Expr, SortOrder)]) -> Vec<usize> {
-        let mut combinations = 1;
+        let (mut combinations, mut has_array) = (1, false);
         let fix = |(key, _): &(Expr, SortOrder)| {
             let counted = self.on(key).filter_map(|(at, r)| Some((r.count()?, !r.probes(), at)));
             let (count, is_constant, at) = counted.min()?;
@@ -84,7 +84,9 @@ impl<'a> Request<'a> {
                 None => (combinations == 1, MAX_COMBINATIONS),
             };
             combinations *= count.max(1);
-            (count == 1 || is_first || combinations <= limit).then_some(at)
+            // An array may be of any length, so nothing may multiply it.
+            has_array |= self.restrictions[at].has_array();
+            (count == 1 || is_first || combinations <= limit && !has_array).then_some(at)
         };
         keys.iter().map_while(fix).collect()
     }

@@ -310,6 +310,12 @@ fn lift(rel: Rel, outer: &[Expr]) -> Option<(Rel, Vec<Expr>)> {
 }
 
 fn closed(mut rel: Rel, mut lifted: Vec<Expr>, outer: &[Expr]) -> Option<(Rel, Vec<Expr>)> {
+    // A join would compute its key even for the rows that a test of outer values alone rules out.
+    let has_guard = lifted.iter().any(|condition| !condition.reads_columns());
+    let can_fail = |key: &Expr| outer_key(key).is_some_and(|side| !key.args[side].cannot_fail());
+    if has_guard && lifted.iter().any(can_fail) {
+        return None;
+    }
     lifted.iter_mut().for_each(|condition| pass_in(condition, outer));
     (!rel.any_expr(Expr::is_correlated)).then_some((rel, lifted))
 }
@@ -321,9 +327,13 @@ fn lift_conditions(rel: Rel, lifted: &mut Vec<Expr>) -> Option<Rel> {
     };
     Some(match rel {
         Rel::Filter { input, conditions } => {
-            lift_conditions(*input, lifted)?.filter(own(conditions, lifted))
+            let is_safe = conditions.iter().all(|c| c.is_correlated() || c.cannot_fail());
+            lift_past(*input, is_safe, lifted)?.filter(own(conditions, lifted))
         }
-        Rel::Map { input, columns } => lift_conditions(*input, lifted)?.map(columns),
+        Rel::Map { input, columns } => {
+            let is_safe = columns.iter().all(|(_, expr)| expr.cannot_fail());
+            lift_past(*input, is_safe, lifted)?.map(columns)
+        }
         Rel::Join { kind: JoinKind::Inner, left, right, conditions } => {
             let (left, right) = (lift_conditions(*left, lifted)?, lift_conditions(*right, lifted)?);
             left.join(JoinKind::Inner, right, own(conditions, lifted))
@@ -338,6 +348,12 @@ fn lift_conditions(rel: Rel, lifted: &mut Vec<Expr>) -> Option<Rel> {
     })
 }
 
+/// An operator sees more rows once its input's conditions are lifted, so it must be unable to fail.
+fn lift_past(input: Rel, is_safe: bool, lifted: &mut Vec<Expr>) -> Option<Rel> {
+    let earlier = lifted.len();
+    lift_conditions(input, lifted).filter(|_| is_safe || lifted.len() == earlier)
+}
+
 /// Groups also by the columns that outer values must equal.
 fn lift_groups(
     input: Rel,
@@ -346,7 +362,9 @@ fn lift_groups(
     lifted: &mut Vec<Expr>,
 ) -> Option<Rel> {
     let earlier = lifted.len();
-    let input = lift_conditions(input, lifted)?;
+    let read = calls.iter().flat_map(|(_, call)| call.values().chain(&call.filter));
+    let is_safe = read.chain(keys.iter().map(|key| &key.1)).all(Expr::cannot_fail);
+    let input = lift_past(input, is_safe, lifted)?;
     for condition in &lifted[earlier..] {
         let column = condition.args[1 - outer_key(condition)?].unlabelled();
         let id = column.as_column()?;

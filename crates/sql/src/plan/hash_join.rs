@@ -54,15 +54,26 @@ impl Planner {
 
     /// Filters, through a table that is hashed once if outer values pick among unchanging rows.
     pub(super) fn filtered(&mut self, input: Plan, mut conditions: Vec<Expr>) -> Plan {
-        if input.varies || !conditions.iter().any(|condition| outer_key(condition).is_some()) {
-            return self.filter(input, conditions);
-        }
+        let is_safe_key = |condition: &Expr| {
+            outer_key(condition).is_some_and(|side| condition.args[1 - side].cannot_fail())
+        };
+        // A key that can fail is hashed only for want of another, after the conditions before it.
+        let has_safe_key = conditions.iter().any(is_safe_key);
+        let first = conditions.iter().position(Expr::is_correlated);
+        let first_key = first.filter(|&at| outer_key(&conditions[at]).is_some());
+        let guards = if has_safe_key { Some(0) } else { first_key };
+        let is_fixed =
+            |&guards: &usize| !input.varies && !conditions[..guards].iter().any(Expr::is_volatile);
+        let Some(guards) = guards.filter(is_fixed) else { return self.filter(input, conditions) };
         let rows = input.rows * self.selectivity(&Vec::from_iter(&conditions));
         // The rest see only the rows that are picked, in case they would fail on others.
-        let fixed = conditions.extract_if(.., |c| !c.is_correlated() && c.cannot_fail()).collect();
+        let mut fixed: Vec<_> = conditions.drain(..guards).collect();
+        fixed.extend(conditions.extract_if(.., |c| !c.is_correlated() && c.cannot_fail()));
         let (input, mut columns, mut values) = (self.filter(input, fixed), Vec::new(), Vec::new());
         for condition in &mut conditions {
-            if let Some(side) = outer_key(condition) {
+            if let Some(side) = outer_key(condition)
+                && (is_safe_key(condition) || !has_safe_key && columns.is_empty())
+            {
                 let value = &mut condition.args[side];
                 let id = self.new_column(value.ty);
                 columns.push(id);

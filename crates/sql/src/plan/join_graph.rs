@@ -4,6 +4,7 @@
 //! inputs that its own conditions read are there.
 
 use deadpan_types::Comparison;
+use hashbrown::HashMap;
 
 use super::simplify::{is_movable, rejects_nulls, substituted};
 use crate::{
@@ -137,19 +138,28 @@ impl Graph {
             });
             Some((condition.expr.clone(), side.filter(|_| condition.owner.is_none())?))
         };
+        let column = |expr: &Expr| expr.unlabelled().as_column();
         let mut pins: Vec<_> = self.conditions.iter().filter_map(pin).collect();
-        let mut pinned: ColumnSet = pins
-            .iter()
-            .filter_map(|(pin, side)| pin.args[*side].unlabelled().as_column())
-            .collect();
+        let mut pinned = ColumnSet::new();
+        pins.retain(|(pin, side)| column(&pin.args[*side]).is_some_and(|id| pinned.insert(id)));
+        let mut equalities: HashMap<ColumnId, Vec<usize>> = HashMap::new();
+        for (at, condition) in self.conditions.iter().enumerate() {
+            if let Some((a, Comparison::Eq, b)) = condition.expr.as_comparison()
+                && let (Some(a), Some(b)) = (column(a), column(b))
+            {
+                [a, b].into_iter().for_each(|id| equalities.entry(id).or_default().push(at));
+            }
+        }
         while let Some((pin, side)) = pins.pop() {
             let mut inferred = Vec::new();
-            for Condition { expr, owner, is_implied } in &mut self.conditions {
-                let Some((a, Comparison::Eq, b)) = expr.as_comparison() else { continue };
+            let own = column(&pin.args[side]).and_then(|id| equalities.get(&id));
+            for &at in own.into_iter().flatten() {
+                let Condition { expr, owner, is_implied } = &mut self.conditions[at];
+                let (a, b) = (&expr.args[0], &expr.args[1]);
                 for (_, other) in
                     [(a, b), (b, a)].into_iter().filter(|(known, _)| **known == pin.args[side])
                 {
-                    let Some(id) = other.unlabelled().as_column() else { continue };
+                    let Some(id) = column(other) else { continue };
                     if other.ty != pin.args[side].ty
                         || owner.is_some_and(|owner| !columns[owner].contains(&id))
                     {

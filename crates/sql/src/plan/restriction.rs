@@ -69,6 +69,12 @@ impl Restriction<'_> {
         )
     }
 
+    /// Whether its count is a guess.
+    pub fn has_array(&self) -> bool {
+        let is_array = |choice: &Choice<_>| matches!(choice, Choice::Element(_));
+        matches!(&self.test, Test::Among(choices) if choices.iter().any(is_array))
+    }
+
     pub fn edge(&self, is_lower: bool) -> Option<&Edge<'_>> {
         match &self.test {
             Test::Bound(edge) if edge.is_lower == is_lower => Some(edge),
@@ -159,7 +165,14 @@ impl<'a> Finder<'a, '_> {
             (Op::Array(ArrayOp::Quantify { operator, all: false }), [key, array])
                 if operator.comparison() == Some(Comparison::Eq) && self.is_value(array) =>
             {
-                self.add(key, true, one(Choice::Element(Cow::Borrowed(array))));
+                let is_list = array.op == Op::Array(ArrayOp::Construct)
+                    && array.args.first().is_some_and(|item| item.ty != array.ty);
+                let items = array.args.iter().map(|item| Choice::Value(Cow::Borrowed(item)));
+                let test = match is_list {
+                    true => Test::Among(items.collect()),
+                    false => one(Choice::Element(Cow::Borrowed(array))),
+                };
+                self.add(key, true, test);
             }
             (Op::Call(function), [key, pattern])
                 if function.name() == "~~"
@@ -248,16 +261,12 @@ impl<'a> Finder<'a, '_> {
         {
             return None;
         }
-        for (is_lower, strict, loose, shift) in [(true, Gt, Ge, "-"), (false, Lt, Le, "+")] {
+        for (is_lower, strict, loose) in [(true, Gt, Ge), (false, Lt, Le)] {
             if [Eq, strict, loose].contains(&comparison) {
                 let mut value = value.clone();
                 if cast.volatility() != Volatility::Immutable {
                     // No zone's offset has ever changed by more than a day.
-                    let day = Cast::find(Unknown, Interval, CastContext::Implicit)?;
-                    let day =
-                        Expr::new(Op::Cast(day), vec![Expr::constant("24:00", Unknown)], Interval);
-                    let shift = resolve_operator(shift, Some(key.ty), Interval).ok()?;
-                    value = Expr::new(Op::Call(shift), vec![value, day], key.ty);
+                    value = moved_by_a_day(value, is_lower)?;
                 }
                 let back = Cast::find(key.ty, inner.ty, CastContext::Explicit)?;
                 let value = Cow::Owned(Expr::new(Op::Cast(back), vec![value], inner.ty));
@@ -270,6 +279,27 @@ impl<'a> Finder<'a, '_> {
         }
         Some(())
     }
+}
+
+/// Near the end of the type's range, where that would overflow, it gives an infinity.
+fn moved_by_a_day(time: Expr, is_earlier: bool) -> Option<Expr> {
+    let ty = time.ty;
+    let (shift, beyond, margin, end) = match is_earlier {
+        true => ("-", "<", "4714-11-27 00:00+00 BC", "-infinity"),
+        false => ("+", ">", "294276-12-29 00:00+00", "infinity"),
+    };
+    let literal = |text: &str, ty: Type| {
+        let read = Cast::find(Type::Unknown, ty, CastContext::Implicit)?;
+        Some(Expr::new(Op::Cast(read), vec![Expr::constant(text, Type::Unknown)], ty))
+    };
+    let apply = |name, right: Expr| {
+        let operator = resolve_operator(name, Some(ty), right.ty).ok()?;
+        let result = operator.result();
+        Some(Expr::new(Op::Call(operator), vec![time.clone(), right], result))
+    };
+    let is_near_end = apply(beyond, literal(margin, ty)?)?;
+    let moved = apply(shift, literal("24:00", Type::Interval)?)?;
+    Some(Expr::new(Op::Case, vec![is_near_end, literal(end, ty)?, moved], ty))
 }
 
 impl<'a> Edge<'a> {

@@ -23,6 +23,8 @@ fn long_lists_work() {
         ] {
             assert_eq!(client.run(&format!("SELECT count(*) FROM t WHERE {condition}")), ["5000"]);
         }
+        let pins = list(|i| format!("t.b = {i}"), " AND ");
+        assert!(client.run(&format!("SELECT FROM t JOIN t u USING (b) WHERE {pins}")).is_empty());
         let differs = list(|i| format!("b <> {}", 2 * i), " AND ");
         assert_eq!(client.run(&format!("SELECT a FROM t WHERE a < 3 AND {differs}")), ["1"]);
     });
@@ -87,6 +89,38 @@ fn a_statement_cannot_grow_exponentially() {
     let doubling = (0..40).map(|i| format!(", w{} AS (TABLE w{i} UNION ALL TABLE w{i})", i + 1));
     let sql = format!("WITH w0 AS (SELECT 1){} TABLE w40", doubling.collect::<String>());
     assert_eq!(database.connect().fail(&sql), "54001");
+    for test in ["< (true, 1)", "IN ((true, i), (false, i))"] {
+        let nested = (0..30).fold("i > 0".to_owned(), |inner, _| format!("(({inner}, i) {test})"));
+        let sql = format!("SELECT {nested} FROM generate_series(1, 2) i");
+        assert_eq!(database.connect().fail(&sql), "54001");
+    }
+}
+
+#[test]
+fn long_arrays_are_searched_and_not_multiplied() {
+    let database = Database::new();
+    let mut client = database.connect();
+    client.run("CREATE TABLE u (x int, y int, PRIMARY KEY (x, y))");
+    client.run("INSERT INTO u SELECT i, i FROM generate_series(1, 5000) i");
+    let list = |n, item: fn(i32) -> String| (1..=n).map(item).collect::<Vec<_>>().join(", ");
+    let (evens, few) = (list(10_000, |i| (2 * i).to_string()), list(30, |i| i.to_string()));
+    let computed = format!("{evens}, (SELECT 1)");
+    for (condition, count) in [
+        (format!("y = ANY('{{{evens}}}')"), "2500"),
+        (format!("y <> ALL('{{{evens}}}')"), "2500"),
+        (format!("y <> ALL('{{{evens}, NULL}}')"), "0"),
+        (format!("x <= 100 AND y >= ANY('{{{evens}}}')"), "99"),
+        (format!("y IN ({computed})"), "2501"),
+        (format!("x IN ({computed})"), "2501"),
+        (format!("x = ANY(ARRAY(SELECT generate_series(1, 20000))) AND y IN ({few})"), "30"),
+    ] {
+        assert_eq!(client.run(&format!("SELECT count(*) FROM u WHERE {condition}")), [count]);
+    }
+    let mut plan = |condition| client.run(&format!("EXPLAIN SELECT FROM u WHERE {condition}"));
+    let multiplied = plan(format!("x = ANY('{{1, 2}}') AND y IN ({few})"));
+    assert!(multiplied.iter().any(|line| line.contains("Filter")), "{multiplied:?}");
+    let listed = plan(format!("x IN ({few}, {few}, (SELECT 1))"));
+    assert!(!listed.iter().any(|line| line.contains("Filter")), "{listed:?}");
 }
 
 #[test]

@@ -40,6 +40,7 @@ scripts! {
     expressions
     foreign_keys
     groups
+    guards
     pgbench
     printed_views
     printing

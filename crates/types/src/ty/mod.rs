@@ -218,7 +218,7 @@ impl Type {
     }
 
     /// False of the arrays of the few types that have none.
-    pub(crate) fn exists(self) -> bool {
+    pub fn exists(self) -> bool {
         self.oid() != 0
     }
 

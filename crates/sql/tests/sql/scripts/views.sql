@@ -82,3 +82,5 @@ DROP TYPE s.mood
 DROP SEQUENCE s.numbers
 DROP SCHEMA s CASCADE
 SELECT * FROM literals
+CREATE VIEW truths AS SELECT 't'::boolean, false UNION ALL SELECT 'f'::boolean, true
+SELECT * FROM truths

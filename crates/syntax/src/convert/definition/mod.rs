@@ -152,6 +152,24 @@ fn gist(query: &Query) -> String {
     })
 }
 
+/// The output column `'t'::boolean` is named `bool`, but would have no name once printed as `true`.
+fn label_booleans(select: &mut pg::SelectStmt) {
+    if let Some(first) = &mut select.larg {
+        label_booleans(first);
+    }
+    for item in &mut select.target_list {
+        if let Some(NodeEnum::ResTarget(target)) = &mut item.node
+            && target.name.is_empty()
+            && let Ok(Some(Expr::Cast(value, ty))) =
+                expression::optional(target.val.clone(), Depth::default())
+            && matches!(*value, Expr::Literal(_))
+            && ty.name == "bool"
+        {
+            target.name = "bool".into();
+        }
+    }
+}
+
 fn stored(expression: Option<Box<Node>>) -> Result<Sql> {
     let target = pg::ResTarget { val: expression, ..Default::default() };
     let text = query_text(pg::SelectStmt {
@@ -166,7 +184,8 @@ fn stored(expression: Option<Box<Node>>) -> Result<Sql> {
 fn create_view(s: pg::ViewStmt) -> Result<Definition> {
     refuse(s.with_check_option() != pg::ViewCheckOption::NoCheckOption, "WITH CHECK OPTION")?;
     refuse(!s.options.is_empty(), "WITH on a view")?;
-    let select = only!(required(s.query)?, SelectStmt, "this form of view");
+    let mut select = only!(required(s.query)?, SelectStmt, "this form of view");
+    label_booleans(&mut select);
     Ok(Definition::CreateView(Box::new(CreateView {
         relation: new_relation(s.view, false)?,
         replace: s.replace,
