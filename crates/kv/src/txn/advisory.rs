@@ -17,7 +17,15 @@ pub struct Owner {
     db: Arc<Db>,
     /// Also its transactions', so that it never waits for itself.
     id: TxnId,
-    held: Mutex<Vec<(Resource, Mode)>>,
+    held: Mutex<Held>,
+}
+
+#[derive(Default)]
+struct Held {
+    /// In the order taken.
+    locks: Vec<(Resource, Mode)>,
+    /// How many of them are from before the mark.
+    marked: usize,
 }
 
 impl Owner {
@@ -38,7 +46,7 @@ impl Owner {
             return Ok(false);
         }
         self.db.core.lock().locks.hold_again(self.id, &lock.0, lock.1);
-        self.held.lock().push(lock);
+        self.held.lock().locks.push(lock);
         txn.inner().release_locks(&mut txn.state(), before);
         Ok(true)
     }
@@ -46,20 +54,34 @@ impl Owner {
     /// False if it was not held.
     pub fn unlock(&self, key: Bytes, mode: LockMode) -> bool {
         let (wanted, mut held) = ((Resource::Advisory(key), mode.into()), self.held.lock());
-        let Some(position) = held.iter().rposition(|lock| *lock == wanted) else { return false };
-        held.swap_remove(position);
+        let Some(position) = held.locks.iter().rposition(|lock| *lock == wanted) else {
+            return false;
+        };
+        held.locks.remove(position);
+        held.marked -= usize::from(position < held.marked);
         self.db.core.lock().locks.release(self.id, wanted.0, wanted.1);
         true
     }
 
     pub fn unlock_all(&self) {
-        for (resource, mode) in std::mem::take(&mut *self.held.lock()) {
+        self.held.lock().marked = 0;
+        self.unlock_since_mark();
+    }
+
+    pub fn mark(&self) {
+        let mut held = self.held.lock();
+        held.marked = held.locks.len();
+    }
+
+    pub fn unlock_since_mark(&self) {
+        let Held { locks, marked } = &mut *self.held.lock();
+        for (resource, mode) in locks.drain(*marked..) {
             self.db.core.lock().locks.release(self.id, resource, mode);
         }
     }
 
     pub fn locks_held(&self) -> usize {
-        self.held.lock().len()
+        self.held.lock().locks.len()
     }
 }
 

@@ -95,6 +95,12 @@ impl Txn {
         Ok(())
     }
 
+    /// Locks the use of what a key in the catalog describes. It meets no other kind of lock, not
+    /// even a bulk writer's, and never conflicts; read the key through [`Txn::current`].
+    pub async fn lock_use(&self, key: Bytes, mode: LockMode) -> Result<()> {
+        self.take(Resource::Presence(Tree::CATALOG.root, key), mode.into(), false).await
+    }
+
     /// Conflicts if the table's definition, or one of the locked keys, changed after the snapshot.
     pub(super) fn check_unchanged<'k>(
         &self,

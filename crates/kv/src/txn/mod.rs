@@ -158,6 +158,15 @@ impl Txn {
         }
     }
 
+    pub fn has_snapshot(&self) -> bool {
+        self.state().snapshot.is_some()
+    }
+
+    /// Lets the next statement take the first snapshot. Nothing may rely on the present one.
+    pub fn forget_snapshot(&self) {
+        self.state().snapshot = None;
+    }
+
     /// A view that includes the running statement's writes so far.
     pub fn latest(&self) -> View {
         self.view(&mut self.state())

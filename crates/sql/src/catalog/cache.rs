@@ -3,12 +3,12 @@
 use std::{
     collections::VecDeque,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
 
-use deadpan_kv::{CatalogMark, Columns, Direction, KeyRange, Txn, View};
+use deadpan_kv::{CatalogMark, Columns, Direction, KeyRange, LockMode, Txn, View};
 use deadpan_types::{Result, error, key};
 use hashbrown::HashMap;
 use parking_lot::{Mutex, RwLock};
@@ -32,8 +32,7 @@ pub struct Catalogs {
     epoch: AtomicU64,
     last_oid: AtomicU64,
     pub temporary_schemas: TemporarySchemas,
-    /// By table and incarnation.
-    row_ids: Mutex<HashMap<(Oid, u64), Counter>>,
+    row_ids: Counters,
 }
 
 #[derive(Clone)]
@@ -44,10 +43,18 @@ struct Version {
     objects: Arc<Objects>,
 }
 
-struct Counter {
-    ids: Arc<RowIds>,
-    /// The newest version that was seen to have the table.
-    committed_in: Option<u64>,
+/// Counters of row ids, by table and incarnation. A transaction keeps those that it has used, so
+/// none is forgotten while a table's rows may still come or come back.
+#[derive(Default)]
+pub struct Counters(Mutex<HashMap<(Oid, u64), Counter>>);
+
+/// Set once the last id in use has been read.
+type Counter = Arc<OnceLock<Arc<RowIds>>>;
+
+impl Counters {
+    pub fn release(&self) {
+        *self.0.lock() = HashMap::new();
+    }
 }
 
 /// The catalog that a session last saw.
@@ -117,14 +124,13 @@ impl Catalogs {
             versions.iter().max_by_key(|version| version.number).cloned()
         };
         let version = self.load(view, newest.as_ref()).await?;
-        if let Some(number) = number {
+        if number.is_some() {
             let mut versions = self.versions.write();
             if let Some(loaded_meanwhile) = find(&versions) {
                 return Ok(loaded_meanwhile);
             }
             versions.push_front(version.clone());
             versions.truncate(VERSIONS_KEPT);
-            self.prune_row_ids(number, &version.objects);
         }
         Ok(version)
     }
@@ -155,29 +161,46 @@ impl Catalogs {
         self.epoch.fetch_add(1, Relaxed);
     }
 
-    /// Frees the counters of tables that were dropped or truncated.
-    fn prune_row_ids(&self, version: u64, objects: &Objects) {
-        self.row_ids.lock().retain(|&(oid, incarnation), Counter { committed_in, .. }| {
-            if objects.table_by_oid(oid).is_some_and(|table| table.incarnation == incarnation) {
-                *committed_in = Some(version).max(*committed_in);
-            }
-            committed_in.is_none_or(|seen| seen >= version)
-        });
+    /// Finds or makes a counter. Before the map grows, it frees those of tables that are gone.
+    fn counter(&self, name: (Oid, u64)) -> Counter {
+        let mut counters = self.row_ids.0.lock();
+        if counters.len() == counters.capacity()
+            && !counters.contains_key(&name)
+            && let Some(newest) = self.versions.read().iter().max_by_key(|version| version.number)
+        {
+            counters.retain(|&(oid, incarnation), counter| {
+                let table = newest.objects.table_by_oid(oid);
+                Arc::strong_count(counter) > 1
+                    || table.is_some_and(|table| table.incarnation == incarnation)
+            });
+        }
+        counters.entry(name).or_default().clone()
     }
 
     /// The counter of a table without a primary key. It must be called before any insert or
-    /// delete: the first call then finds the last id in use, whatever its snapshot.
-    pub async fn row_ids(&self, table: &Table, txn: &Txn) -> Result<Arc<RowIds>> {
+    /// delete, and `used` be kept until the transaction has ended.
+    pub async fn row_ids(&self, table: &Table, txn: &Txn, used: &Counters) -> Result<Arc<RowIds>> {
         let name = (table.oid, table.incarnation);
-        if let Some(counter) = self.row_ids.lock().get(&name) {
-            return Ok(counter.ids.clone());
+        let counter = used.0.lock().entry(name).or_insert_with(|| self.counter(name)).clone();
+        if let Some(ids) = counter.get() {
+            return Ok(ids.clone());
         }
-        let view = txn.latest().untracked();
+        let last = Box::pin(last_row_id(table, txn)).await?;
+        Ok(counter.get_or_init(|| Arc::new(RowIds::after(last))).clone())
+    }
+}
+
+/// The greatest that the transaction sees, or that has been committed since.
+async fn last_row_id(table: &Table, txn: &Txn) -> Result<Option<i64>> {
+    txn.lock_table(table.number, LockMode::Shared).await.sql()?;
+    let mut last = None;
+    for view in [txn.latest().untracked(), txn.current()] {
         let mut cursor =
             view.scan(table.rows(), vec![KeyRange::ALL], Direction::Backward, Columns::ALL);
-        let last = Box::pin(cursor.next(1)).await.sql()?;
-        let last = if last.is_empty() { None } else { Some(key::decode_int(last.key(0))?.0) };
-        let (ids, committed_in) = (Arc::new(RowIds::after(last)), view.catalog_version());
-        Ok(self.row_ids.lock().entry(name).or_insert(Counter { ids, committed_in }).ids.clone())
+        let rows = cursor.next(1).await.sql()?;
+        if !rows.is_empty() {
+            last = last.max(Some(key::decode_int(rows.key(0))?.0));
+        }
     }
+    Ok(last)
 }

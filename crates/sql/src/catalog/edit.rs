@@ -67,6 +67,9 @@ impl<'a> Editor<'a> {
             return Err(error!(OUT_OF_MEMORY, "definitions take more than {room} bytes")
                 .with_hint("Drop some objects, or restart with a larger --memory."));
         }
+        for &oid in self.changed.iter().filter(|&&oid| old.sequence(oid).is_some()) {
+            self.txn.lock_use(stored::object_key(oid), LockMode::Exclusive).await.sql()?;
+        }
         let mut targets = Vec::new();
         for object in self.changed.iter().filter_map(|&oid| new.get(oid)) {
             let known = old.get(object.oid).map(Object::dependencies).unwrap_or_default();

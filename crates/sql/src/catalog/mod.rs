@@ -16,7 +16,7 @@ mod stored;
 mod table;
 mod temporary;
 
-pub use cache::{Catalogs, Viewpoint};
+pub use cache::{Catalogs, Counters, Viewpoint};
 pub use dependency::{Address, Dependency, DependencyKind};
 pub use edit::{Editor, already_exists};
 pub use layout::{Pairs, RowIds};

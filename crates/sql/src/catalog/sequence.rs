@@ -5,15 +5,20 @@
 //! never repeats one. Marks are written by transactions of their own, in a tree that no other
 //! transaction touches, so they never wait for a client.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use deadpan_kv::{Bytes, Columns, Direction, Isolation, KeyRange, LockMode, Tree, Txn, Write};
+use deadpan_kv::{
+    Bytes, Columns, Direction, Isolation, KeyRange, LockMode, Tree, Txn, View, Write,
+};
 use deadpan_types::{Result, Type, bail, error};
 use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
 
-use super::{Object, Sequence};
+use super::{Object, Objects, Sequence, stored};
 use crate::{engine::Shared, error::IntoSql};
 
 /// Moving a mark costs a tick, so a counter in heavy use sets its marks further and further ahead.
@@ -41,6 +46,19 @@ impl Sequence {
     /// As a relation.
     pub const COLUMNS: [(&str, Type); 3] =
         [("last_value", Type::Int8), ("log_cnt", Type::Int8), ("is_called", Type::Bool)];
+
+    /// Keeps others from altering it until the transaction ends, and returns its newest definition
+    /// if that may not be the one in `seen`. A counter has no snapshots, whatever the level.
+    pub async fn hold(&self, txn: &Txn, seen: &View) -> Result<Option<Arc<Sequence>>> {
+        let key = stored::object_key(self.oid);
+        txn.lock_use(key.clone(), LockMode::Shared).await.sql()?;
+        let now = txn.current();
+        if now.catalog_changes(&seen.catalog_mark()).is_some_and(|keys| !keys.contains(&key)) {
+            return Ok(None);
+        }
+        let newest = Box::pin(stored::reload(&now, Objects::built_in(), vec![key])).await?;
+        Ok(newest.sequence(self.oid).cloned())
+    }
 }
 
 struct Counter {

@@ -32,28 +32,38 @@ pub struct Changes<'r> {
 #[derive(Default)]
 pub struct Written<'r>(Mutex<Option<(KeyTable, Reservation<'r>)>>);
 
+/// One row may take the key that another has yet to give up, so the two are kept apart.
+#[derive(Clone, Copy)]
+pub enum Key {
+    /// Of a row that was updated or deleted.
+    Old,
+    /// By an insert, or by an update of the key.
+    Taken,
+}
+
 impl<'r> Written<'r> {
     pub fn add<'k>(
         &self,
         env: Env<'_, 'r>,
         table: &Table,
+        kind: Key,
         keys: impl Iterator<Item = &'k [u8]>,
     ) -> Result<()> {
         let mut written = self.0.lock();
         let (all, memory) = written.get_or_insert_with(|| (KeyTable::default(), env.reservation()));
-        keys.for_each(|key| _ = all.insert(&Self::qualified(table, key)));
+        keys.for_each(|key| _ = all.insert(&Self::qualified(table, kind, key)));
         memory.require(all.byte_size())
     }
 
-    pub fn has(&self, table: &Table, key: &[u8]) -> bool {
+    pub fn has(&self, table: &Table, kind: Key, key: &[u8]) -> bool {
         self.0
             .lock()
             .as_ref()
-            .is_some_and(|(all, _)| all.find(&Self::qualified(table, key)).is_some())
+            .is_some_and(|(all, _)| all.find(&Self::qualified(table, kind, key)).is_some())
     }
 
-    fn qualified(table: &Table, key: &[u8]) -> Vec<u8> {
-        [&table.number.to_le_bytes(), key].concat()
+    fn qualified(table: &Table, kind: Key, key: &[u8]) -> Vec<u8> {
+        [&table.number.to_le_bytes(), &[kind as u8][..], key].concat()
     }
 }
 
@@ -147,7 +157,7 @@ fn unwritten(writer: &Writer, old: &Batch) -> Vec<u32> {
     let (keys, mut seen) = (old.column(table.columns.len()), KeyTable::default());
     let is_first = |&row: &u32| {
         let key = row_key(keys, row as usize);
-        seen.insert(key).1 && !written.has(table, key)
+        seen.insert(key).1 && !written.has(table, Key::Old, key)
     };
     (0..old.len() as u32).filter(is_first).collect()
 }

@@ -8,7 +8,7 @@ use deadpan_kv::{Bytes, Columns, LockMode, MAX_KEY, Wait};
 use deadpan_types::{Batch, Column, Result, Type, ValueRef, bail};
 use hashbrown::HashSet;
 
-use super::{subset, write::Writer};
+use super::{change::Key, subset, write::Writer};
 use crate::{
     change::{Assignment, OnConflict},
     error::IntoSql,
@@ -174,7 +174,11 @@ async fn update(
     keys: &[Bytes],
 ) -> Result<Vec<(Batch, Vec<u32>)>> {
     let (env, table, mut updated) = (writer.env, writer.table, Vec::new());
-    if keys.iter().any(|key| env.state.changes.written.has(table, key)) {
+    let written = &env.state.changes.written;
+    if keys
+        .iter()
+        .any(|key| written.has(table, Key::Old, key) || written.has(table, Key::Taken, key))
+    {
         bail!(
             CARDINALITY_VIOLATION,
             "ON CONFLICT DO UPDATE command cannot affect row a second time"

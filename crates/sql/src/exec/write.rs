@@ -2,20 +2,21 @@
 //!
 //! A batch of old rows has the table's columns, then the rows' keys.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use deadpan_kv::{self as kv, Bytes, Columns, Write};
 use deadpan_types::{Batch, Column, Error, Result, Type, ValueRef, error, key};
 use futures_lite::StreamExt;
 
 use super::{
-    Env,
+    Env, Run,
+    change::Key,
     constraint::{Watcher, violation},
     entries::{Indexed, describe, describe_key},
     spool::Spool,
 };
 use crate::{
-    catalog::{Index, Table},
+    catalog::{Index, RowIds, Table},
     change::{Assignment, Rules},
     error::IntoSql,
 };
@@ -39,6 +40,12 @@ pub fn row_key(keys: &Column, row: usize) -> &[u8] {
     match keys.get(row) {
         ValueRef::Bytes(key) => key,
         _ => unreachable!("a stored row has a key"),
+    }
+}
+
+impl Run {
+    pub(super) async fn row_ids(&self, table: &Table) -> Result<Arc<RowIds>> {
+        self.engine.catalogs.row_ids(table, &self.txn, &self.session.counters).await
     }
 }
 
@@ -97,11 +104,11 @@ impl<'a, 'r> Writer<'a, 'r> {
                 table.encode_rows(rows, |row, out| primary.encode_columns(rows, row, out))
             }
             None => {
-                let ids = env.engine.catalogs.row_ids(table, &env.txn).await?.assign(rows);
+                let ids = env.row_ids(table).await?.assign(rows);
                 table.encode_rows(rows, |row, out| key::encode_int(ids[row], out))
             }
         };
-        self.remember((0..rows.len()).map(|row| stored.key(row)))?;
+        self.remember(Key::Taken, (0..rows.len()).map(|row| stored.key(row)))?;
         let stored: Vec<_> = stored.into_bytes().collect();
         if table.primary().is_none() {
             let writes = stored.iter().cloned().map(|(key, value)| Write::Create { key, value });
@@ -129,7 +136,7 @@ impl<'a, 'r> Writer<'a, 'r> {
         let (env, table, assigned) = (self.env, self.table, &assignment.assigned[..]);
         let new = self.complete(env.evaluate_rows(&assignment.values, source).await?).await?;
         if table.primary().is_none() && assigned.contains(&0) {
-            env.engine.catalogs.row_ids(table, &env.txn).await?.first_column_changed();
+            env.row_ids(table).await?.first_column_changed();
         }
         self.watcher.updating(source, &new, assigned).await?;
         let (old_keys, rules) = (source.column(table.columns.len()), self.rules);
@@ -139,7 +146,10 @@ impl<'a, 'r> Writer<'a, 'r> {
             Some(primary) => primary.encode_columns(&new, row, out),
             None => out.extend_from_slice(row_key(old_keys, row)),
         });
-        self.remember((0..new.len()).flat_map(|row| [row_key(old_keys, row), stored.key(row)]))?;
+        self.remember(Key::Old, (0..new.len()).map(|row| row_key(old_keys, row)))?;
+        if rekeyed.is_some() {
+            self.remember(Key::Taken, (0..new.len()).map(|row| stored.key(row)))?;
+        }
         let (stored, changed) = (stored.into_bytes(), Columns::of(assigned.iter().copied()));
         let (stored, mut moved): (Vec<_>, Vec<u32>) = (stored.collect(), Vec::new());
         let writes =
@@ -202,11 +212,11 @@ impl<'a, 'r> Writer<'a, 'r> {
         let (env, table) = (self.env, self.table);
         if table.primary().is_none() {
             // A rollback can bring these rows back, so the counter must first have passed their ids.
-            env.engine.catalogs.row_ids(table, &env.txn).await?;
+            env.row_ids(table).await?;
         }
         self.watcher.deleting(old).await?;
         let keys = || (0..old.len()).map(|row| row_key(old.column(table.columns.len()), row));
-        self.remember(keys())?;
+        self.remember(Key::Old, keys())?;
         let writes = keys().map(|key| Write::Delete { key: Bytes::copy_from_slice(key) }).collect();
         env.txn.write(table.rows(), writes).await.sql()?;
         for (at, index) in table.indexes.iter().enumerate().filter(|(at, _)| !self.is_primary(*at))
@@ -277,9 +287,9 @@ impl<'a, 'r> Writer<'a, 'r> {
         at == 0 && self.table.primary().is_some()
     }
 
-    fn remember<'k>(&self, keys: impl Iterator<Item = &'k [u8]>) -> Result<()> {
+    fn remember<'k>(&self, kind: Key, keys: impl Iterator<Item = &'k [u8]>) -> Result<()> {
         match self.remembers {
-            true => self.env.state.changes.written.add(self.env, self.table, keys),
+            true => self.env.state.changes.written.add(self.env, self.table, kind, keys),
             false => Ok(()),
         }
     }

@@ -1,5 +1,7 @@
 //! `nextval` and its kin.
 
+use std::sync::Arc;
+
 use deadpan_types::{
     Result,
     Type::{Bool, Int8, Regclass},
@@ -28,6 +30,14 @@ pub const ROUTINES: &[Routine] = &[
 pub struct Drawn {
     by_sequence: HashMap<Oid, i64>,
     last_sequence: Option<Oid>,
+    /// The sequences that the running statement has locked, as they were then defined.
+    held: HashMap<Oid, Arc<Sequence>>,
+}
+
+impl Drawn {
+    pub fn begin_statement(&mut self) {
+        self.held.clear();
+    }
 }
 
 /// Whether the expressions' results depend on which row calls a sequence's function first.
@@ -44,7 +54,7 @@ pub fn share_sequence(exprs: &[Expr]) -> bool {
     exprs.iter().any(|expr| expr.any(&mut is_second))
 }
 
-fn sequence<'a>(run: &'a Run, name: ValueRef) -> Result<&'a Sequence> {
+fn sequence<'a>(run: &'a Run, name: ValueRef) -> Result<&'a Arc<Sequence>> {
     let oid = name.as_int().unwrap_or_default() as Oid;
     match run.catalog.sequence(oid) {
         Some(sequence) => Ok(sequence),
@@ -59,8 +69,18 @@ fn sequence<'a>(run: &'a Run, name: ValueRef) -> Result<&'a Sequence> {
     }
 }
 
-fn writable<'a>(run: &'a Run, name: ValueRef, function: &str) -> Result<&'a Sequence> {
-    let sequence = sequence(run, name)?;
+async fn held(run: &Run, name: ValueRef<'_>) -> Result<Arc<Sequence>> {
+    let seen = sequence(run, name)?;
+    if let Some(held) = run.session.drawn.lock().held.get(&seen.oid) {
+        return Ok(held.clone());
+    }
+    let newest = Box::pin(seen.hold(&run.txn, &run.view)).await?.unwrap_or_else(|| seen.clone());
+    run.session.drawn.lock().held.insert(seen.oid, newest.clone());
+    Ok(newest)
+}
+
+async fn writable(run: &Run, name: ValueRef<'_>, function: &str) -> Result<Arc<Sequence>> {
+    let sequence = held(run, name).await?;
     if run.modes.read_only && Some(sequence.parent) != run.catalog.temporary_schema() {
         bail!(READ_ONLY_SQL_TRANSACTION, "cannot execute {function}() in a read-only transaction");
     }
@@ -69,7 +89,7 @@ fn writable<'a>(run: &'a Run, name: ValueRef, function: &str) -> Result<&'a Sequ
 
 fn nextval<'a>(run: &'a Run, arguments: &'a [ValueRef]) -> Pending<'a> {
     Box::pin(async move {
-        let sequence = writable(run, arguments[0], "nextval")?;
+        let sequence = &*writable(run, arguments[0], "nextval").await?;
         let value = run.engine.sequences.next(&run.engine, sequence).await?;
         let mut drawn = run.session.drawn.lock();
         drawn.by_sequence.insert(sequence.oid, value);
@@ -101,7 +121,7 @@ fn lastval(run: &Run, _: &[ValueRef]) -> Result<Value> {
 
 fn setval<'a>(run: &'a Run, arguments: &'a [ValueRef]) -> Pending<'a> {
     Box::pin(async move {
-        let sequence = writable(run, arguments[0], "setval")?;
+        let sequence = &*writable(run, arguments[0], "setval").await?;
         let (&Sequence { min, max, .. }, name) = (sequence, &sequence.name);
         let last_value = arguments[1].as_int().unwrap_or_default();
         if !(min..=max).contains(&last_value) {
@@ -121,8 +141,8 @@ fn setval<'a>(run: &'a Run, arguments: &'a [ValueRef]) -> Pending<'a> {
 
 fn last_value<'a>(run: &'a Run, arguments: &'a [ValueRef]) -> Pending<'a> {
     Box::pin(async move {
-        let position =
-            run.engine.sequences.position(&run.engine, sequence(run, arguments[0])?).await?;
+        let sequence = held(run, arguments[0]).await?;
+        let position = run.engine.sequences.position(&run.engine, &sequence).await?;
         Ok(if position.is_called { position.last_value.into() } else { Value::Null })
     })
 }

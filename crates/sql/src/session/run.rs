@@ -165,9 +165,15 @@ impl Session {
             portal.timeout =
                 self.settings.statement_timeout.map(|limit| self.engine.environment.sleep(limit));
         }
+        self.state.owner.mark();
         loop {
             match self.attempt(portal).await {
-                Err(error) if !portal.seen => Box::pin(self.recover(portal, error)).await?,
+                Err(error) if !portal.seen => {
+                    Box::pin(self.recover(portal, error)).await?;
+                    // The next attempt takes its locks afresh.
+                    self.state.owner.unlock_since_mark();
+                    self.state.drawn.lock().begin_statement();
+                }
                 event => return event,
             }
         }

@@ -7,7 +7,7 @@ use deadpan_types::{Error, Result};
 use parking_lot::Mutex;
 
 use crate::{
-    catalog::Temporaries,
+    catalog::{Counters, Temporaries},
     exec::Deferred,
     routines::Drawn,
     settings::{Modes, Settings},
@@ -21,6 +21,8 @@ pub struct SessionState {
     pub drawn: Mutex<Drawn>,
     pub deferred: Mutex<Deferred>,
     pub temporaries: Temporaries,
+    /// Those that the open transaction has used.
+    pub counters: Counters,
 }
 
 pub struct Assigned {
@@ -38,6 +40,7 @@ impl SessionState {
             drawn: Mutex::default(),
             deferred: Mutex::default(),
             temporaries: Temporaries::default(),
+            counters: Counters::default(),
         }
     }
 

@@ -74,6 +74,7 @@ impl Session {
     pub(super) fn admit(&mut self, statement: Option<&Statement>) -> Result<()> {
         self.check_not_failed(statement)?;
         self.context.statement_time = self.context.now();
+        self.state.drawn.lock().begin_statement();
         self.transaction();
         Ok(())
     }
@@ -163,6 +164,7 @@ impl Session {
     pub(super) fn end_transaction(&mut self, committed: bool) {
         if let Some(ended) = self.transaction.take() {
             self.transaction_number += 1;
+            self.state.counters.release();
             self.portals.retain(|portal| {
                 let was_held = portal.transaction.take().is_none();
                 portal.holds && (committed || was_held)
@@ -200,7 +202,8 @@ impl Session {
             }
             Release(name) => {
                 let position = self.find_savepoint(name, "RELEASE SAVEPOINT")?;
-                self.transaction().savepoints.truncate(position);
+                let released = self.transaction().savepoints.split_off(position);
+                self.state.deferred.lock().release(&released[0].deferred);
                 "RELEASE"
             }
             RollbackTo(name) => {
@@ -276,7 +279,7 @@ impl Session {
             bail!(PROGRAM_LIMIT_EXCEEDED, "cannot have more than {MAX_SAVEPOINTS} open savepoints");
         }
         let (savepoint, settings) = (self.txn().savepoint(), self.settings.clone());
-        let deferred = self.state.deferred.lock().clone();
+        let deferred = self.state.deferred.lock().savepoint();
         let transaction = self.transaction();
         let (modes, settings_after) = (transaction.modes, transaction.settings_after.clone());
         transaction.savepoints.push(Mark {
@@ -302,9 +305,9 @@ impl Session {
     fn roll_back_to(&mut self, name: &str) -> Result<()> {
         let position = self.find_savepoint(name, "ROLLBACK TO SAVEPOINT")?;
         let (txn, state, transaction) = (self.txn(), self.state.clone(), self.transaction());
-        transaction.savepoints.truncate(position + 1);
+        let inner = transaction.savepoints.split_off(position + 1);
         let mark = &transaction.savepoints[position];
-        *state.deferred.lock() = mark.deferred.clone();
+        state.deferred.lock().roll_back(&mark.deferred, inner.iter().map(|mark| &mark.deferred));
         txn.rollback_to(&mark.savepoint);
         (transaction.status, transaction.modes) = (Status::InTransaction, mark.modes);
         transaction.settings_after = mark.settings_after.clone();

@@ -2,7 +2,7 @@
 
 use std::{future::poll_fn, pin::pin, sync::Arc, time::Duration};
 
-use deadpan_kv::{self as kv, LockMode, Timer};
+use deadpan_kv::{LockMode, Timer, Txn, View};
 use deadpan_syntax::ast::{Cleared, Discard, Name, Statement, TableLock, Utility};
 use deadpan_types::{Batch, Column, Error, Result, Type, Typmod, ValueRef, bail, error};
 
@@ -10,7 +10,7 @@ use super::{Portal, Session, Status, Tag, portal::Stage, state::Assigned};
 use crate::{
     Field,
     catalog::Object,
-    error::IntoSql,
+    error::{IntoSql, is_conflict},
     settings::{Modes, Settings, Shown},
 };
 
@@ -145,7 +145,7 @@ impl Session {
         })
     }
 
-    /// A reader needs no lock, since its snapshot keeps the table as it was.
+    /// It leaves no snapshot where there was none, so that a first query sees what it waited for.
     async fn lock_tables(&mut self, tables: &[Name], mode: TableLock, no_wait: bool) -> Result<()> {
         let txn = self.txn();
         if no_wait {
@@ -153,26 +153,38 @@ impl Session {
             txn.set_lock_timer(Some(at_once));
             self.transaction().lock_timeout = Some(Duration::ZERO);
         }
-        let mut view = txn.statement().sql()?;
-        'again: loop {
-            let catalog = self.catalog(&view).await?;
-            for name in tables {
-                let table = catalog.table(name)?.number;
-                let locked = match mode {
-                    TableLock::Read => continue,
-                    TableLock::Write => txn.lock_table(table, LockMode::Shared),
-                    TableLock::Exclusive => txn.lock_table(table, LockMode::Exclusive),
-                };
-                if let Err(error) = self.cancellable(locked).await? {
-                    if !matches!(error, kv::Error::Conflict) {
-                        return Err(error).sql();
-                    }
-                    view = txn.restart_statement().sql()?;
-                    continue 'again;
-                }
+        let (had_snapshot, mut view) = (txn.has_snapshot(), txn.statement().sql()?);
+        loop {
+            let locked = self.lock_each(&txn, &view, tables, mode).await;
+            if !had_snapshot {
+                txn.forget_snapshot();
             }
-            return Ok(());
+            match locked {
+                Err(error) if is_conflict(&error) => view = txn.restart_statement().sql()?,
+                outcome => return outcome,
+            }
         }
+    }
+
+    /// A reader needs no lock, since its snapshot keeps the table as it was.
+    async fn lock_each(
+        &mut self,
+        txn: &Txn,
+        view: &View,
+        tables: &[Name],
+        mode: TableLock,
+    ) -> Result<()> {
+        let catalog = self.catalog(view).await?;
+        for name in tables {
+            let table = catalog.table(name)?.number;
+            let mode = match mode {
+                TableLock::Read => continue,
+                TableLock::Write => LockMode::Shared,
+                TableLock::Exclusive => LockMode::Exclusive,
+            };
+            self.cancellable(txn.lock_table(table, mode)).await?.sql()?;
+        }
+        Ok(())
     }
 
     /// Awaits the work, unless the statement is cancelled or times out first.

@@ -151,3 +151,17 @@ fn definitions_have_limits() {
     assert_eq!((1..300).find_map(stacked).unwrap().code.as_str(), "54001");
     assert_eq!(client.run("TABLE v50"), ["1"]);
 }
+
+#[test]
+fn a_label_is_not_misplaced_after_an_empty_one() {
+    let database = Database::new();
+    let mut client = database.connect();
+    client.run("CREATE TYPE e AS ENUM ('a', '')");
+    client.run("ALTER TYPE e ADD VALUE 'b' AFTER ''");
+    assert_eq!(client.fail("ALTER TYPE e ADD VALUE 'c' AFTER ''"), "0A000");
+    client.run("ALTER TYPE e ADD VALUE 'c' BEFORE 'b'");
+    assert_eq!(
+        client.run("SELECT enumlabel FROM pg_enum ORDER BY enumsortorder"),
+        ["a", "", "c", "b"]
+    );
+}

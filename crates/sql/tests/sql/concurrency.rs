@@ -177,3 +177,62 @@ fn a_table_lock_keeps_writers_out() {
     let guarded = "ROLLBACK; BEGIN; LOCK t; SELECT sum(n) FROM t";
     assert_eq!(race(&mut first, &mut second, guarded).unwrap(), ["15"]);
 }
+
+#[test]
+fn row_ids_outlast_the_definitions_of_others() {
+    let (_database, mut first, mut second) = accounts();
+    first.run("BEGIN; CREATE TABLE u AS SELECT 'old' || g AS v FROM generate_series(1, 3) g");
+    first.run("SAVEPOINT s; DELETE FROM u");
+    for i in 0..10 {
+        second.run(&format!("CREATE TABLE x{i} (i int)"));
+        second.run(&format!("INSERT INTO x{i} VALUES (1)"));
+    }
+    first.run("INSERT INTO u VALUES ('undone'); ROLLBACK TO s");
+    first.run("INSERT INTO u VALUES ('new1'), ('new2'); COMMIT");
+    assert_eq!(first.run("SELECT v FROM u ORDER BY v"), ["new1", "new2", "old1", "old2", "old3"]);
+}
+
+#[test]
+fn a_restarted_sequence_is_seen_at_every_level() {
+    for level in ["SERIALIZABLE", "REPEATABLE READ", "READ COMMITTED"] {
+        let (_database, mut first, mut second) = accounts();
+        first.run("CREATE SEQUENCE s");
+        second.run(&format!("BEGIN ISOLATION LEVEL {level}; SELECT 1"));
+        first.run("ALTER SEQUENCE s RESTART WITH 100");
+        second.run("SELECT setval('s', 500)");
+        assert_eq!(first.fail("SET LOCAL lock_timeout = 10; ALTER SEQUENCE s RESTART"), "55P03");
+        assert_eq!(second.run("COMMIT; SELECT nextval('s')"), ["501"], "{level}");
+        first.run("BEGIN; ALTER SEQUENCE s RESTART WITH 7");
+        let draw = format!("BEGIN ISOLATION LEVEL {level}; SELECT nextval('s')");
+        assert_eq!(race(&mut first, &mut second, &draw).unwrap(), ["7"], "{level}");
+    }
+}
+
+#[test]
+fn a_statement_that_runs_again_takes_an_advisory_lock_once() {
+    for level in ["READ COMMITTED", "REPEATABLE READ"] {
+        let (_database, mut first, mut second) = accounts();
+        second.run(&format!("SET default_transaction_isolation = '{level}'"));
+        second.run("SELECT pg_advisory_lock(77)");
+        first.run("BEGIN; UPDATE t SET n = 1 WHERE id = 1");
+        let update = "WITH l AS MATERIALIZED (SELECT pg_try_advisory_lock(78) AS ok)
+            UPDATE t SET n = n + 1 FROM l WHERE ok AND id = 1";
+        race(&mut first, &mut second, update).unwrap();
+        assert_eq!(second.run("SELECT pg_advisory_unlock(78)"), ["t"]);
+        assert_eq!(first.run("SELECT pg_try_advisory_lock(77), pg_try_advisory_lock(78)"), ["f|t"]);
+    }
+}
+
+#[test]
+fn locking_a_table_takes_no_snapshot() {
+    let (_database, mut first, mut second) = accounts();
+    first.run("CREATE TABLE u (i int)");
+    second.run("BEGIN ISOLATION LEVEL REPEATABLE READ; LOCK u");
+    first.run("BEGIN; INSERT INTO t VALUES (4, 0)");
+    race(&mut first, &mut second, "LOCK t").unwrap();
+    assert_eq!(second.run("SELECT count(*) FROM t"), ["4"]);
+    second.run("COMMIT; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1; LOCK u");
+    first.run("INSERT INTO t VALUES (5, 0)");
+    assert_eq!(second.run("SELECT count(*) FROM t"), ["4"]);
+    second.run("COMMIT; BEGIN; LOCK t; COMMIT");
+}

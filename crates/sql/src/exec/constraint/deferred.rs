@@ -9,11 +9,17 @@ use crate::{
     exec::Env,
 };
 
-/// A clone is a savepoint.
 #[derive(Clone, Default)]
 pub struct Deferred {
     pub(super) pending: Agenda,
-    /// Whether SET CONSTRAINTS ALL deferred, and what it was told since about single ones.
+    timing: Timing,
+    /// As it was before the first SET CONSTRAINTS directly within the innermost savepoint.
+    earlier: Option<Timing>,
+}
+
+/// Whether SET CONSTRAINTS ALL deferred, and what it was told since about single ones.
+#[derive(Clone, Default)]
+struct Timing {
     all: Option<bool>,
     each: Vec<(Oid, bool)>,
 }
@@ -23,12 +29,35 @@ impl Deferred {
         !self.pending.0.is_empty()
     }
 
+    pub fn savepoint(&mut self) -> Deferred {
+        Deferred { earlier: self.earlier.take(), ..self.clone() }
+    }
+
+    /// As in PostgreSQL, an outer savepoint does not take over undoing its SET CONSTRAINTS.
+    pub fn release(&mut self, savepoint: &Deferred) {
+        self.earlier.clone_from(&savepoint.earlier);
+    }
+
+    /// `inner` are the savepoints that are open within it, the outermost first.
+    pub fn roll_back<'a>(
+        &mut self,
+        savepoint: &Deferred,
+        mut inner: impl Iterator<Item = &'a Deferred>,
+    ) {
+        self.pending = savepoint.pending.clone();
+        if let Some(timing) = inner.find_map(|inner| inner.earlier.clone()).or(self.earlier.take())
+        {
+            self.timing = timing;
+        }
+    }
+
     pub(super) fn defers(&self, catalog: &Catalog, task: &Task) -> bool {
         let declared = task.resolve(catalog).map(|(_, constraint)| deferral(constraint));
-        let set = self.each.iter().find(|(oid, _)| *oid == task.constraint).map(|&(_, on)| on);
+        let set =
+            self.timing.each.iter().find(|(oid, _)| *oid == task.constraint).map(|&(_, on)| on);
         task.duty != Duty::FindNoChildren
             && declared != Some(Deferral::NotDeferrable)
-            && set.or(self.all).unwrap_or(declared == Some(Deferral::InitiallyDeferred))
+            && set.or(self.timing.all).unwrap_or(declared == Some(Deferral::InitiallyDeferred))
     }
 
     /// A table cannot be redefined while writes to it have yet to be checked.
@@ -53,16 +82,17 @@ impl Deferred {
 /// Changes the constraints' timing, and makes the checks that then no longer wait.
 pub async fn set_constraints(env: Env<'_, '_>, set: &SetConstraints) -> Result<()> {
     let mut deferred = env.session.deferred.lock().clone();
+    deferred.earlier.get_or_insert_with(|| deferred.timing.clone());
     if set.names.is_empty() {
-        (deferred.all, deferred.each) = (Some(set.deferred), Vec::new());
+        deferred.timing = Timing { all: Some(set.deferred), each: Vec::new() };
     }
     for name in &set.names {
         for constraint in named(&env.catalog, name)? {
             if set.deferred && deferral(constraint) == Deferral::NotDeferrable {
                 bail!(WRONG_OBJECT_TYPE, "constraint \"{}\" is not deferrable", name.name);
             }
-            deferred.each.retain(|(oid, _)| *oid != constraint.oid());
-            deferred.each.push((constraint.oid(), set.deferred));
+            deferred.timing.each.retain(|(oid, _)| *oid != constraint.oid());
+            deferred.timing.each.push((constraint.oid(), set.deferred));
         }
     }
     for task in std::mem::take(&mut deferred.pending.0) {

@@ -1,7 +1,7 @@
 //! Turns the writes to one table into tasks.
 
 use deadpan_kv::LockMode;
-use deadpan_types::{Batch, Result};
+use deadpan_types::{Batch, Result, row::RowCodec};
 
 use super::{Agenda, Duty, count_nulls, distinct, identities, link::Link, select};
 use crate::{
@@ -13,6 +13,8 @@ use crate::{
 pub struct Watcher<'a, 'r> {
     env: Env<'a, 'r>,
     table: &'a Table,
+    /// Comes first, since another row's children may follow it to a key that a delete has freed.
+    after_deletes: Agenda,
     agenda: Agenda,
 }
 
@@ -26,7 +28,7 @@ struct Update<'b> {
 
 impl<'a, 'r> Watcher<'a, 'r> {
     pub fn new(env: Env<'a, 'r>, table: &'a Table) -> Self {
-        Watcher { env, table, agenda: Agenda::default() }
+        Watcher { env, table, after_deletes: Agenda::default(), agenda: Agenda::default() }
     }
 
     pub async fn inserted(&mut self, rows: &Batch) -> Result<()> {
@@ -54,8 +56,10 @@ impl<'a, 'r> Watcher<'a, 'r> {
     }
 
     pub fn finish(self) {
-        if !self.agenda.0.is_empty() {
-            self.env.state.changes.agendas.lock().push(self.agenda);
+        for agenda in [self.after_deletes, self.agenda] {
+            if !agenda.0.is_empty() {
+                self.env.state.changes.agendas.lock().push(agenda);
+            }
         }
     }
 
@@ -101,7 +105,7 @@ impl<'a, 'r> Watcher<'a, 'r> {
         for (child, key) in env.state.run.catalog.referencing(table.oid) {
             let link = Link::new(child, key, table)?;
             let mut values = select(old, link.parent_columns.clone());
-            let mut rows = update.map_or_else(|| all(old), |u| u.changed(&link.parent_columns));
+            let mut rows = update.map_or_else(|| all(old), |u| u.rewritten(&link.parent_columns));
             rows.retain(|&row| count_nulls(&values, row as usize) == 0);
             if rows.is_empty() {
                 continue;
@@ -121,7 +125,8 @@ impl<'a, 'r> Watcher<'a, 'r> {
             let keys: Vec<_> = (0..values.len()).map(|row| link.parent_key(&values, row)).collect();
             env.txn.lock_table(child.number, LockMode::Shared).await.sql()?;
             env.txn.lock_presence(link.parent_tree(), &keys, LockMode::Exclusive).await.sql()?;
-            self.note(key.oid, duty, &values).await?;
+            let agenda = if update.is_some() { &mut self.agenda } else { &mut self.after_deletes };
+            agenda.keys(key.oid, duty).push(&env.engine.kv, &values).await?;
         }
         Ok(())
     }
@@ -154,6 +159,24 @@ impl Update<'_> {
         (0..old.len() as u32)
             .filter(|&row| old.get(row as usize) != new.get(row as usize))
             .collect()
+    }
+
+    /// Those, and the rows that have equal values in another form, such as 1.00 for 1.0.
+    fn rewritten(self, columns: &[usize]) -> Vec<u32> {
+        if !columns.iter().any(|at| self.assigned.contains(at)) {
+            return Vec::new();
+        }
+        let sides = [self.old, self.new].map(|rows| select(rows, columns.to_vec()));
+        let codec = RowCodec::new(sides[0].columns().iter().map(|column| column.ty().into()));
+        let (mut rows, mut forms) = (all(self.new), [Vec::new(), Vec::new()]);
+        rows.retain(|&row| {
+            for (side, form) in sides.iter().zip(&mut forms) {
+                form.clear();
+                codec.encode(side.columns(), row as usize, form);
+            }
+            forms[0] != forms[1]
+        });
+        rows
     }
 }
 

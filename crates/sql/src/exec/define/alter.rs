@@ -59,7 +59,15 @@ impl Definer<'_> {
             found.expect(kind, name)?;
         }
         if found.kind == Kind::Table {
-            self.take(found.oid).await?;
+            // Checks that are waiting know nothing by name.
+            match renames
+                || matches!(
+                    actions,
+                    [Alteration::RenameConstraint { .. } | Alteration::SetSchema(_)]
+                ) {
+                true => self.lock(found.oid).await?,
+                false => self.take(found.oid).await?,
+            };
         }
         let (mut retypes, mut constraints) = (Vec::new(), Vec::new());
         for current in [

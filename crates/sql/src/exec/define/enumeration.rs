@@ -49,6 +49,13 @@ impl Definer<'_> {
         }
         let at = match place {
             Some((neighbour, after)) => position(&ty, neighbour)? + usize::from(*after),
+            // The parser's tree does not tell AFTER '' from no place at all.
+            None if ty.position("").is_some_and(|empty| empty + 1 < ty.labels.len()) => {
+                let error = Error::unsupported(
+                    "ADD VALUE without a non-empty neighbour, in an enum with an empty label",
+                );
+                return Err(error.with_hint("Name a neighbour with BEFORE or AFTER."));
+            }
             None => ty.labels.len(),
         };
         let Some(rank) = rank_between(ty.labels[..at].last(), ty.labels.get(at)) else {

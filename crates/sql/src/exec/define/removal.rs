@@ -261,12 +261,7 @@ impl Definer<'_> {
         self.editor.save(table)?;
         let table = self.table(old.oid)?;
         if table.primary().is_none() && first(&table) != first(old) {
-            self.editor
-                .engine
-                .catalogs
-                .row_ids(&table, self.editor.txn)
-                .await?
-                .first_column_changed();
+            self.statement.row_ids(&table).await?.first_column_changed();
         }
         Ok(())
     }

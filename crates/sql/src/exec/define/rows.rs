@@ -126,7 +126,7 @@ impl Definer<'_> {
 
     /// Whether the rows' ids happen to be their new primary key, so that they need not move.
     pub(super) async fn is_clustered(&self, table: &Table, primary: &Index) -> Result<bool> {
-        let row_ids = self.editor.engine.catalogs.row_ids(table, self.editor.txn).await?;
+        let row_ids = self.statement.row_ids(table).await?;
         if matches!(primary.columns[..], [(0, _)]) && row_ids.mirror_first_column() {
             return Ok(true);
         }

@@ -97,3 +97,36 @@ ALTER TABLE late ADD FOREIGN KEY (q) REFERENCES q
 ALTER TABLE late ADD FOREIGN KEY (q) REFERENCES q NOT VALID
 UPDATE late SET q = q
 INSERT INTO late VALUES (99)
+
+CREATE SCHEMA rekeying
+SET search_path = rekeying
+
+-- A row takes the key that a deleted one had, and keeps its children.
+CREATE TABLE p (id int PRIMARY KEY, k int UNIQUE)
+CREATE TABLE c (n text, k int REFERENCES p (k) ON UPDATE CASCADE ON DELETE CASCADE)
+INSERT INTO p VALUES (1, 10), (2, 20)
+INSERT INTO c VALUES ('of1', 10), ('of2', 20)
+MERGE INTO p USING (VALUES (1, NULL), (2, 10)) s (id, k) ON p.id = s.id WHEN MATCHED AND s.k IS NOT NULL THEN UPDATE SET k = s.k WHEN MATCHED THEN DELETE
+SELECT * FROM c ORDER BY n
+
+-- A key that one row has taken does not make its last holder look written.
+CREATE TABLE t (id int PRIMARY KEY, n int)
+INSERT INTO t VALUES (1, 1), (2, 2)
+MERGE INTO t USING (VALUES (1, NULL), (2, 1)) s (id, k) ON t.id = s.id WHEN MATCHED AND s.k IS NOT NULL THEN UPDATE SET id = s.k WHEN MATCHED THEN DELETE
+SELECT * FROM t
+CREATE TABLE many (id int PRIMARY KEY, n int)
+INSERT INTO many SELECT g, g FROM generate_series(3000, 1, -1) g
+WITH i AS (INSERT INTO many VALUES (-5, 0)) UPDATE many SET id = id + 1
+SELECT count(*), sum(id) FROM many
+
+-- An equal key in another form is passed on.
+CREATE TABLE amounts (k numeric PRIMARY KEY)
+CREATE TABLE uses (k numeric REFERENCES amounts ON UPDATE CASCADE)
+INSERT INTO amounts VALUES (1.0)
+INSERT INTO uses VALUES (1.0)
+UPDATE amounts SET k = 1.00
+SELECT k::text FROM uses
+CREATE TABLE holds (k numeric REFERENCES amounts ON UPDATE RESTRICT)
+INSERT INTO holds VALUES (1)
+UPDATE amounts SET k = k
+UPDATE amounts SET k = 1.000
