@@ -194,6 +194,8 @@ impl Txn {
             return Err(Error::Serialization);
         }
 
+        // A commit that the pager would refuse must not be counted.
+        db.pager.check()?;
         let time = db.advance(core);
         if let Some(newest) = core.newest_snapshot() {
             old_pages.into_iter().for_each(|(id, old)| core.versions.keep(id, old, time, newest));
